@@ -1,0 +1,1 @@
+//! The agent turn loop, its tools and skills.

@@ -1,0 +1,3 @@
+//! make for LLM agents: the command line.
+
+fn main() {}

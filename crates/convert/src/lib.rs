@@ -1,0 +1,1 @@
+//! Turns documents into text and fits images to a model.

@@ -1,0 +1,1 @@
+//! Language and embedding models that run inside the process.

@@ -1,0 +1,1 @@
+//! Runs steps against the journal: checks, gates, maps and the plan interpreter.

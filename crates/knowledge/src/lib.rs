@@ -1,0 +1,1 @@
+//! Collections, search, context cards and the capabilities that change them.

@@ -1,0 +1,1 @@
+//! Compiles a workflow definition to a plan, or to every diagnostic.

@@ -1,0 +1,1 @@
+//! Model providers, transport retries and rate limits.

@@ -1,0 +1,1 @@
+//! Apps, items and the life of a run.

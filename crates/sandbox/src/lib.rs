@@ -1,0 +1,1 @@
+//! Isolates commands and traces the files that they use.

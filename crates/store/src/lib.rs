@@ -1,0 +1,1 @@
+//! SQL records and their migrations.

@@ -1,0 +1,1 @@
+//! Confined file access, fingerprints and the write history of a workspace.
