@@ -1,1 +1,14 @@
-//! Model providers, transport retries and rate limits.
+//! Language models behind one provider-neutral interface: [`ChatModel`] and [`Embedder`].
+//!
+//! This crate knows wire formats, transport retries and rate limits. It must not know about
+//! workflows, workspaces or what a tool does.
+
+mod chat;
+mod embedder;
+mod error;
+mod message;
+
+pub use chat::{ChatModel, Listener, Silent, Waiting, estimate_tokens};
+pub use embedder::Embedder;
+pub use error::{ModelError, Severity};
+pub use message::{Finish, Image, Message, Reply, Request, ToolCall, ToolDefinition, ToolResult, Usage};
