@@ -1,0 +1,174 @@
+//! Changing a workspace's files. Each change is atomic; none is durable until [`Workspace::sync`].
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cap_std::fs::OpenOptions;
+
+use super::Workspace;
+use crate::error::At;
+use crate::{FileError, WorkspacePath};
+
+/// Files are written here and then renamed, so that a killed process leaves nothing half-made among people's files.
+const STAGING: &str = ".workflow/.staging";
+
+impl Workspace {
+    /// Replaces or creates a file, and the folders above it. A file that was there keeps its permissions.
+    pub fn write(&self, path: &WorkspacePath, bytes: &[u8]) -> Result<(), FileError> {
+        self.write_from(path, bytes)
+    }
+
+    /// Like [`write`](Self::write), from a stream.
+    pub fn write_from(&self, path: &WorkspacePath, mut content: impl Read) -> Result<(), FileError> {
+        let permissions = self.metadata(path).filter(|old| old.is_file()).map(|old| old.permissions());
+        self.touch();
+        self.put(path, permissions, |file| io::copy(&mut content, file).map(drop))
+    }
+
+    /// Like [`write`](Self::write) for Cairn's own files, whose permissions nobody chooses.
+    pub fn write_record(&self, path: &WorkspacePath, bytes: &[u8]) -> Result<(), FileError> {
+        self.touch();
+        self.put(path, None, |file| file.write_all(bytes))
+    }
+
+    /// Copies a file with its permissions.
+    pub fn copy(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<(), FileError> {
+        let (mut source, metadata) = self.open_file(from)?;
+        self.touch();
+        self.put(to, Some(metadata.permissions()), |file| io::copy(&mut source, file).map(drop))
+    }
+
+    pub(super) fn put(
+        &self,
+        path: &WorkspacePath,
+        permissions: Option<std::fs::Permissions>,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> Result<(), FileError> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let name = format!("{STAGING}/{}-{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
+        let (staged, target) = (Path::new(&name), self.spelling(path));
+        let written = (|| {
+            let mut file = self.making_folders(staged, || self.dir.create(staged))?.into_std();
+            fill(&mut file)?;
+            permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
+            drop(file);
+            self.making_folders(&target, || self.move_file(staged, &target))
+        })();
+        if written.is_err() {
+            let _ = self.dir.remove_file(staged);
+        }
+        written.at(path)
+    }
+
+    /// A folder of the workspace may be a mount of its own, which a rename cannot cross.
+    fn move_file(&self, from: &Path, to: &Path) -> io::Result<()> {
+        match self.dir.rename(from, &self.dir, to) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                let beside = to.with_file_name(".cairn-incoming");
+                self.dir.copy(from, &self.dir, &beside)?;
+                self.dir.rename(&beside, &self.dir, to)?;
+                self.dir.remove_file(from)
+            }
+            moved => moved,
+        }
+    }
+
+    /// Tries first, because the folders are nearly always there.
+    fn making_folders<T>(&self, path: &Path, operation: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        match (operation(), path.parent()) {
+            (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+                self.dir.create_dir_all(folder)?;
+                operation()
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Opens a file for appending, creating it and the folders above it if need be.
+    pub fn append(&self, path: &WorkspacePath) -> Result<File, FileError> {
+        let target = self.spelling(path);
+        let open = || self.dir.open_with(&target, OpenOptions::new().append(true).create(true));
+        Ok(self.making_folders(&target, open).at(path)?.into_std())
+    }
+
+    /// Moves a file or folder, replacing a file that is there.
+    pub fn rename(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<(), FileError> {
+        let (source, target) = (self.spelling(from), self.spelling(to));
+        self.dir.symlink_metadata(&source).at(from)?;
+        self.touch();
+        self.making_folders(&target, || self.move_file(&source, &target)).at(to)
+    }
+
+    /// Makes a folder and those above it.
+    pub fn create_folder(&self, path: &WorkspacePath) -> Result<(), FileError> {
+        self.touch();
+        self.dir.create_dir_all(self.spelling(path)).at(path)
+    }
+
+    /// Makes a symbolic link, where nothing is.
+    pub fn create_link(&self, path: &WorkspacePath, target: &str) -> Result<(), FileError> {
+        self.touch();
+        let link = self.spelling(path);
+        #[cfg(unix)]
+        let create = || self.dir.symlink_contents(target, &link);
+        #[cfg(not(unix))]
+        let create = || self.dir.symlink_file(target, &link);
+        self.making_folders(&link, create).at(path)
+    }
+
+    /// Deletes a file or link, and says whether there was one.
+    pub fn remove(&self, path: &WorkspacePath) -> Result<bool, FileError> {
+        self.removed(path, self.dir.remove_file(self.spelling(path)))
+    }
+
+    /// Deletes a folder with all that it holds, and says whether there was one.
+    pub fn remove_tree(&self, folder: &WorkspacePath) -> Result<bool, FileError> {
+        self.removed(folder, self.dir.remove_dir_all(self.spelling(folder)))
+    }
+
+    /// Deletes a folder if it is empty, and says whether it is gone.
+    pub fn remove_empty_folder(&self, folder: &WorkspacePath) -> bool {
+        self.removed(folder, self.dir.remove_dir(self.spelling(folder))).is_ok()
+    }
+
+    fn removed(&self, path: &WorkspacePath, outcome: io::Result<()>) -> Result<bool, FileError> {
+        match outcome.at(path) {
+            Err(error) if error.is_missing() => Ok(false),
+            outcome => outcome.map(|()| self.touch()).map(|()| true),
+        }
+    }
+
+    /// Deletes what killed processes left half-written. The caller must hold the workspace.
+    pub fn sweep(&self) {
+        for leftover in self.dir.read_dir(STAGING).into_iter().flatten().flatten() {
+            let _ = leftover.remove_file();
+        }
+    }
+
+    /// Notes that something changed the workspace, so that the next [`sync`](Self::sync) has work to do.
+    pub fn touch(&self) {
+        self.unsynced.store(true, Ordering::Release);
+    }
+
+    /// Makes every change so far survive a power cut. It blocks, and costs nothing if there was none.
+    pub fn sync(&self) -> Result<(), FileError> {
+        if !self.unsynced.swap(false, Ordering::AcqRel) {
+            return Ok(());
+        }
+        self.sync_file_system().inspect_err(|_| self.touch()).at(&WorkspacePath::root())
+    }
+
+    #[cfg(target_os = "linux")]
+    fn sync_file_system(&self) -> io::Result<()> {
+        Ok(rustix::fs::syncfs(File::open(&self.root)?)?)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn sync_file_system(&self) -> io::Result<()> {
+        #[cfg(unix)]
+        rustix::fs::sync();
+        Ok(())
+    }
+}
