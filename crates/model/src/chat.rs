@@ -17,6 +17,12 @@ pub trait ChatModel: Send + Sync {
     /// A prompt is never shortened to fit: one that is too long is [`ModelError::TooLong`].
     async fn complete(&self, request: &Request, listener: &dyn Listener) -> Result<Reply, ModelError>;
 
+    /// Does what the first call would do first, after which an embedded model knows its
+    /// [`context_window`](Self::context_window) and counts tokens exactly.
+    async fn load(&self, _listener: &dyn Listener) -> Result<(), ModelError> {
+        Ok(())
+    }
+
     /// How many tokens the prompt and the reply may hold together, if that is known yet.
     fn context_window(&self) -> Option<usize> {
         None
