@@ -4,11 +4,15 @@
 //! workflows, workspaces or what a tool does.
 
 mod chat;
+mod client;
 mod embedder;
 mod error;
+mod local;
 mod message;
 
 pub use chat::{ChatModel, Listener, Silent, Waiting, estimate_tokens};
+pub use client::http_client;
 pub use embedder::Embedder;
 pub use error::{ModelError, Severity};
+pub use local::LocalProvider;
 pub use message::{Finish, Image, Message, Reply, Request, ToolCall, ToolDefinition, ToolResult, Usage};
