@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 /// Starts a client that trusts the system's certificate roots.
+#[expect(deprecated, reason = "`ring` lacks post-quantum key exchange, but unlike its successor it builds in seconds")]
 pub fn http_client() -> reqwest::ClientBuilder {
     // This fails only if a provider is installed already, which serves as well.
     rustls::crypto::ring::default_provider().install_default().ok();
