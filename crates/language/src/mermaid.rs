@@ -1,6 +1,6 @@
 //! The static diagram of a plan.
 
-use crate::plan::{Over, Plan, Step, StepKind};
+use crate::plan::{Choice, Over, Plan, Step, StepKind};
 use crate::wording::excerpt;
 
 /// An edge that still needs its far end: the node that it leaves, and its label.
@@ -51,7 +51,7 @@ impl Chart {
             StepKind::Gate(gate) => {
                 self.nodes.push(format!("{node}{{{{{}}}}}", label(&gate.title.to_string())));
                 self.edges.extend(gate.revise_to.map(|target| format!("{node} -.->|\"revise\"| s{target}")));
-                if gate.allow.contains(&crate::Choice::Reject) {
+                if gate.allow.contains(&Choice::Reject) {
                     self.edges.push(format!("{node} -.->|\"reject\"| done"));
                 }
                 return vec![(node, Some("approve".to_owned()))];
@@ -59,7 +59,12 @@ impl Chart {
             StepKind::Map(map) => {
                 let each = format!("each {} of {}", map.variable, describe(&map.over));
                 self.nodes.push(format!("subgraph {node} [{}]", label(&each)));
-                self.sequence(&map.steps, Vec::new());
+                let exits = self.sequence(&map.steps, Vec::new());
+                // Without a place to meet, a case that does nothing would not be drawn.
+                if exits.iter().any(|(_, case)| case.is_some()) {
+                    self.nodes.push(format!("{node}_done([\"element done\"])"));
+                    self.connect(exits, &format!("{node}_done"));
+                }
                 self.nodes.push("end".to_owned());
             }
             StepKind::Switch(switch) => {

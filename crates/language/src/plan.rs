@@ -13,7 +13,8 @@ use crate::check::{CheckTemplate, OutputKind, RequiresTemplate};
 use crate::command::CommandTemplate;
 use crate::outputs::Outputs;
 use crate::template::{Reference, Template, ValueTemplate};
-use crate::value::{ValueError, text_of};
+use crate::value::{ValueError, case_of, text_of};
+use crate::wording::{listed, shown};
 
 /// A workflow that is ready to run. Only [`compile`](crate::compile) makes one.
 #[derive(Clone, Debug)]
@@ -357,10 +358,8 @@ pub struct SwitchStep {
 impl SwitchStep {
     /// The steps to run when [`on`](Self::on) has this value.
     pub fn select(&self, value: &Value) -> Result<&[Step], ValueError> {
-        let whole = crate::ValueType::Int.admit(value);
-        let case = [value].into_iter().chain(&whole).find_map(|value| self.cases.get(text_of(value).as_ref()));
-        case.or(self.default.as_ref()).map(Vec::as_slice).ok_or_else(|| {
-            let (value, cases) = (crate::wording::shown(value), crate::wording::listed(self.cases.keys()));
+        self.cases.get(&case_of(value)).or(self.default.as_ref()).map(Vec::as_slice).ok_or_else(|| {
+            let (value, cases) = (shown(value), listed(self.cases.keys()));
             ValueError(format!(
                 "{} is {value}, but the switch has only the cases {cases}; add a case or a `default`",
                 self.on

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::catalog::{CAPABILITIES, Parameter, ParameterKind, TOOLS};
 use crate::grammar::{self, Field, Form, Presence, StepType};
 
-/// The JSON Schema (draft 7) of a definition. It accepts whatever compiles, but cannot check scope or types.
+/// The JSON Schema (draft 7) of a definition. It knows each field's form, but not what references refer to.
 pub fn json_schema() -> Value {
     let mut schema = json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": "Cairn workflow"});
     extend(&mut schema, record(grammar::DEFINITION));

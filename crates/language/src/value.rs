@@ -17,6 +17,11 @@ pub fn text_of(value: &Value) -> Cow<'_, str> {
     }
 }
 
+/// The key of the switch case that takes `value`. `3.0` takes the case `3`.
+pub(crate) fn case_of(value: &Value) -> String {
+    whole(value).map_or_else(|| text_of(value).into_owned(), |number| number.to_string())
+}
+
 /// What one segment of a reference selects in `value`: an object's field, or a list's element by position.
 pub fn member<'a>(value: &'a Value, segment: &str) -> Option<&'a Value> {
     match value {
@@ -118,5 +123,5 @@ impl ValueType {
 /// A number without a fraction, within the range where floats are exact.
 fn whole(value: &Value) -> Option<i64> {
     let exact = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() <= exact).map(|number| number as i64)
+    value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < exact).map(|number| number as i64)
 }

@@ -4,6 +4,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use crate::{ChildKind, FileError, PathError, Workspace, WorkspacePath};
 
+const LONGEST: usize = 8192;
 const SPECIAL: [char; 8] = ['*', '?', '[', ']', '{', '}', ',', '\\'];
 
 /// A pattern over a workspace's files: `*` stays within a folder and `**/` matches any depth, zero included.
@@ -28,11 +29,17 @@ pub enum GlobError {
     /// Its brackets or braces do not pair up.
     #[error("`{}` is not a valid glob: {}", .0.glob().unwrap_or_default(), .0.kind())]
     Syntax(#[from] globset::Error),
+    /// It is longer than any path, and too long to be compiled.
+    #[error("a glob of {0} bytes is over the limit of {LONGEST}; shorten it")]
+    TooLong(usize),
 }
 
 impl Glob {
     /// Parses a pattern.
     pub fn new(text: &str) -> Result<Self, GlobError> {
+        if text.len() > LONGEST {
+            return Err(GlobError::TooLong(text.len()));
+        }
         let pattern = WorkspacePath::new(text)?;
         let parts: Vec<&str> = pattern.as_str().split('/').collect();
         let literal: Vec<String> = parts.iter().map_while(|part| unescape(part)).collect();

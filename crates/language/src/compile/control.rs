@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
-use serde_json::Value;
 
 use super::Compiler;
 use super::outline::Outline;
@@ -19,8 +18,8 @@ use crate::catalog::ParameterKind::{self, AtLeast};
 use crate::grammar;
 use crate::limits;
 use crate::plan::{Choice, Collect, GateStep, MapStep, Over, Step, StepKind, Summary, SwitchStep};
-use crate::template::{Part, Reference, Template, ValueTemplate};
-use crate::value::{ValueType, text_of};
+use crate::template::{Part, Reference, Root, Template, ValueTemplate};
+use crate::value::ValueType;
 use crate::wording::{listed, quoted, suggestion};
 
 impl<'a> Compiler<'a, '_> {
@@ -84,6 +83,12 @@ impl<'a> Compiler<'a, '_> {
                 let Resolved { template, shape, .. } =
                     self.typed(node, &[ValueType::List, ValueType::Str], EXPECTED)?;
                 if let Some(reference) = template.as_reference() {
+                    if matches!((reference.root, shape.value_type()), (Root::Step(_), Some(ValueType::Str))) {
+                        let problem =
+                            format!("{} is a string, not a list, so it is taken as a glob", quoted(&reference.text));
+                        self.problems
+                            .warn(|_| (node.span.clone(), format!("{problem}; declare it as a `list` if it is one")));
+                    }
                     return Some((Over::List(reference.clone()), shape.element()));
                 }
                 let element = if may_match_json(&template) { Shape::Typed(ValueType::Str) } else { Shape::Text };
@@ -135,45 +140,45 @@ impl<'a> Compiler<'a, '_> {
 
     /// What the map collects, and the shape of one entry.
     fn collect(&mut self, outline: &Outline, steps: &[Step]) -> Option<(Collect, Shape<'a>)> {
-        let inner = || steps.iter().flat_map(Step::walk);
-        let declaring: Vec<&Step> = inner().filter(|step| declared_outputs(step).is_some()).collect();
-        let chosen = match (outline.record.get("collect"), declaring.as_slice()) {
-            (Some(node), _) => {
-                let name = self.problems.text(node)?;
-                let is_named = |candidate: &Outline| candidate.name.as_deref() == Some(name);
-                let Some(named) = outline.inner().find_map(|step| step.find(&is_named)) else {
-                    let help = suggestion(name, inner().filter_map(|step| step.name.as_deref()));
-                    return self.problems.refuse(
-                        &node.span,
-                        format!("`collect` names {}, which is not in this map; {help}", quoted(name)),
-                    );
-                };
-                inner().find(|step| step.index == named.index)?
-            }
-            (None, [only]) => only,
+        let inner: Vec<&Outline> = outline.walk().skip(1).collect();
+        let declaring: Vec<&Outline> =
+            inner.iter().copied().filter(|step| step.record.get("outputs").is_some()).collect();
+        let collect = outline.record.get("collect");
+        let index = match (collect, declaring.as_slice()) {
+            (Some(node), _) => self.collected_by_name(node, &inner)?,
+            (None, [only]) => only.index,
             // Nothing can refer to the `outputs` of a map without a name.
             (None, several) if several.is_empty() || outline.name.is_none() => {
                 return Some((Collect::Paths, Shape::Typed(ValueType::Str)));
             }
             (None, _) => {
-                let problem = "several steps of this map declare `outputs`";
-                return self
-                    .problems
-                    .refuse(&outline.record.span, format!("{problem}; say in `collect` which one it gathers"));
+                let message = "several steps of this map declare `outputs`; say in `collect` which one it gathers";
+                return self.problems.refuse(&outline.record.span, message);
             }
         };
-        let shape = match (&chosen.kind, declared_outputs(chosen)) {
-            (StepKind::Capability(call), _) => Shape::of_outputs(&call.capability.fields()),
-            // Its outputs are broken, which has been reported.
-            (_, Some(outputs)) if outputs.names().next().is_none() => Shape::Unknown,
-            (_, Some(outputs)) => Shape::of_outputs(outputs),
-            (_, None) => {
-                let message =
-                    format!("`collect` names {}, which has no fields; give it `outputs`", quoted(chosen.label()));
-                return self.problems.refuse(&outline.record.get("collect")?.span, message);
-            }
+        let step = steps.iter().flat_map(Step::walk).find(|step| step.index == index)?;
+        let outputs = match &step.kind {
+            StepKind::Agent(agent) => agent.outputs.clone(),
+            StepKind::Sandbox(sandbox) => sandbox.outputs.clone(),
+            StepKind::Capability(call) => Some(call.capability.fields()),
+            _ => None,
         };
-        Some((Collect::Fields(chosen.index), shape))
+        let Some(outputs) = outputs else {
+            let message = format!("`collect` names {}, which has no fields; give it `outputs`", quoted(step.label()));
+            return self.problems.refuse(&collect?.span, message);
+        };
+        // Outputs are empty only if they are broken, which has been reported.
+        outputs.names().next()?;
+        Some((Collect::Fields(index), Shape::of_outputs(&outputs)))
+    }
+
+    fn collected_by_name(&mut self, node: &Node, inner: &[&Outline]) -> Option<usize> {
+        let name = self.problems.text(node)?;
+        inner.iter().find(|step| step.name.as_deref() == Some(name)).map(|step| step.index).or_else(|| {
+            let help = suggestion(name, inner.iter().filter_map(|step| step.name.as_deref()));
+            self.problems
+                .refuse(&node.span, format!("`collect` names {}, which is not in this map; {help}", quoted(name)))
+        })
     }
 
     pub(super) fn switch(&mut self, outline: &Outline, inner: Enclosing<'_>) -> Built<'a> {
@@ -206,9 +211,9 @@ impl<'a> Compiler<'a, '_> {
     fn check_cases(&mut self, outline: &Outline, on_span: &Span, on: &Reference, shape: &Shape<'a>) {
         let on = quoted(&on.text);
         let cases = || outline.branches.iter().filter_map(|branch| branch.case.as_ref());
-        let possible: IndexSet<String> = match shape {
-            Shape::Enum(values) => values.iter().map(case_for).collect(),
-            Shape::Typed(ValueType::Bool) => [true, false].map(|value| value.to_string()).into(),
+        let possible: Rc<IndexSet<String>> = match shape {
+            Shape::Enum { cases, .. } => Rc::clone(cases),
+            Shape::Typed(ValueType::Bool) => Rc::new([true, false].map(|value| value.to_string()).into()),
             Shape::Typed(ValueType::Int) => {
                 for (case, span) in
                     cases().filter(|(case, _)| case.parse::<i128>().map(|n| n.to_string()).as_ref() != Ok(case))
@@ -233,19 +238,6 @@ impl<'a> Compiler<'a, '_> {
             self.problems
                 .warn(|_| (on_span.clone(), format!("the switch fails if {on} is {}; {help}", listed(missed))));
         }
-    }
-}
-
-/// The key of the case that takes `value`.
-fn case_for(value: &Value) -> String {
-    text_of(ValueType::Int.admit(value).as_ref().unwrap_or(value)).into_owned()
-}
-
-fn declared_outputs(step: &Step) -> Option<&crate::Outputs> {
-    match &step.kind {
-        StepKind::Agent(agent) => agent.outputs.as_ref(),
-        StepKind::Sandbox(sandbox) => sandbox.outputs.as_ref(),
-        _ => None,
     }
 }
 

@@ -28,13 +28,9 @@ pub(super) struct Branch {
 }
 
 impl Outline {
-    /// The first step that `wanted` accepts: this one, or one at any depth inside it.
-    pub(super) fn find(&self, wanted: &impl Fn(&Self) -> bool) -> Option<&Self> {
-        if wanted(self) { Some(self) } else { self.inner().find_map(|step| step.find(wanted)) }
-    }
-
-    pub(super) fn inner(&self) -> impl Iterator<Item = &Self> {
-        self.branches.iter().flat_map(|branch| &branch.steps)
+    /// This step and then all the steps inside it, in order.
+    pub(super) fn walk(&self) -> Box<dyn Iterator<Item = &Self> + '_> {
+        Box::new([self].into_iter().chain(self.branches.iter().flat_map(|branch| &branch.steps).flat_map(Self::walk)))
     }
 }
 

@@ -38,7 +38,7 @@ impl Phases {
     pub(super) fn of(&mut self, problems: &mut Problems<'_>, step: &Outline, enclosing: Option<&str>) -> String {
         let own = step.record.get("phase").and_then(|node| self.named(problems, node));
         // A map or switch that names none starts where its first step does, so as to add no phase of its own.
-        let first_inner = || step.inner().next()?.record.get("phase")?.as_text();
+        let first_inner = || step.walk().nth(1)?.record.get("phase")?.as_text();
         if let Some(phase) = own.as_deref().or(enclosing).or_else(first_inner) {
             phase.clone_into(&mut self.current);
         }

@@ -95,7 +95,9 @@ impl Problems<'_> {
         known: impl Iterator<Item = (&'static str, bool)>,
     ) {
         let known: Vec<(&str, bool)> = known.collect();
-        let unused = || known.iter().map(|&(name, _)| name).filter(|name| field(members, name).is_none());
+        let absent: Vec<(&str, bool)> =
+            known.iter().copied().filter(|(name, _)| field(members, name).is_none()).collect();
+        let unused = || absent.iter().map(|&(name, _)| name);
         let mut misspelt = Vec::new();
         for member in members.iter().filter(|member| known.iter().all(|&(name, _)| name != member.key())) {
             if self.is_full() {
@@ -108,8 +110,8 @@ impl Problems<'_> {
                 format!("unknown field {} in {what}; {}", quoted(key), suggestion(key, unused())),
             );
         }
-        for &(name, required) in &known {
-            if required && field(members, name).is_none() && !misspelt.contains(&name) {
+        for &(name, required) in &absent {
+            if required && !misspelt.contains(&name) {
                 self.error(span, format!("{what} has no `{name}`; add it"));
             }
         }

@@ -24,24 +24,17 @@ pub(super) type Revisions = HashMap<String, Revision>;
 pub(super) fn check(problems: &mut Problems<'_>, steps: &[Outline]) -> Revisions {
     let mut revisions = Revisions::new();
     for (position, step) in steps.iter().enumerate() {
-        each_gate(step, &mut |gate| {
-            let Some(revise_to) = paired_revise_to(problems, gate).filter(|_| !problems.is_full()) else { return };
+        for gate in step.walk().filter(|step| is_gate(step)) {
+            let Some(revise_to) = paired_revise_to(problems, gate).filter(|_| !problems.is_full()) else { continue };
             let target = if gate.index == step.index {
                 target(problems, steps, position, revise_to)
             } else {
                 problems.refuse(&revise_to.span, "only a top-level gate can have `revise_to`; move the gate out")
             };
             revisions.extend(gate.name.clone().map(|name| (name, Revision { gate: gate.index, target })));
-        });
+        }
     }
     revisions
-}
-
-fn each_gate(step: &Outline, visit: &mut impl FnMut(&Outline)) {
-    if is_gate(step) {
-        visit(step);
-    }
-    step.inner().for_each(|inner| each_gate(inner, visit));
 }
 
 fn is_gate(step: &Outline) -> bool {
@@ -77,7 +70,7 @@ fn target(problems: &mut Problems<'_>, steps: &[Outline], position: usize, revis
     let Some(start) = before.iter().rposition(is_named) else {
         return refuse(if rest.iter().any(is_named) {
             "which does not come before the gate; name an earlier step".to_owned()
-        } else if steps.iter().any(|step| step.find(&is_named).is_some()) {
+        } else if steps.iter().flat_map(Outline::walk).any(is_named) {
             "which is inside a map or a switch; name a top-level step".to_owned()
         } else {
             format!("which is no step; {}", suggestion(name, before.iter().filter_map(|step| step.name.as_deref())))
@@ -87,7 +80,7 @@ fn target(problems: &mut Problems<'_>, steps: &[Outline], position: usize, revis
     if target.step_type? != StepType::Agent {
         return refuse("which has no prompt to take the feedback; name an agent step".to_owned());
     }
-    if let Some(other) = before[start..].iter().find_map(|step| step.find(&is_gate)) {
+    if let Some(other) = before[start..].iter().flat_map(Outline::walk).find(|step| is_gate(step)) {
         let other =
             other.name.as_deref().map_or("another gate".to_owned(), |name| format!("the gate {}", quoted(name)));
         return refuse(format!("but {other} stands between them; remove it, or return to a step after it"));

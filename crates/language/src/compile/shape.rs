@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use crate::outputs::Outputs;
-use crate::value::{ValueType, member};
+use crate::outputs::{OutputField, Outputs};
+use crate::value::{ValueType, case_of, member};
 use crate::wording::{quoted, suggestion};
 
 /// A list in `config` that is longer than this is not checked element by element, for each reference to them.
@@ -20,8 +20,12 @@ pub(super) enum Shape<'a> {
     Typed(ValueType),
     /// A string that does not name a JSON file.
     Text,
-    /// One of the values of an `enum`.
-    Enum(Rc<[Value]>),
+    /// One of the values of an `enum`, each as the key of the case that takes it.
+    Enum {
+        value_type: ValueType,
+        cases: Rc<IndexSet<String>>,
+        may_name_json_file: bool,
+    },
     /// One of these parts of `config`.
     Constants(Vec<&'a Value>),
     Record(Rc<IndexMap<String, Shape<'a>>>),
@@ -34,19 +38,25 @@ impl<'a> Shape<'a> {
     }
 
     pub(super) fn of_outputs(outputs: &Outputs) -> Self {
-        Self::record(outputs.iter().map(|(name, field)| {
-            (name, field.allowed.as_deref().map_or(Self::Typed(field.value_type), |allowed| Self::Enum(allowed.into())))
-        }))
+        Self::record(outputs.iter().map(|(name, field)| (name, Self::of_field(field))))
+    }
+
+    fn of_field(field: &OutputField) -> Self {
+        let Some(allowed) = &field.allowed else { return Self::Typed(field.value_type) };
+        Self::Enum {
+            value_type: field.value_type,
+            cases: Rc::new(allowed.iter().map(case_of).collect()),
+            may_name_json_file: allowed.iter().any(names_json_file),
+        }
     }
 
     /// Its type, if that is certain.
     pub(super) fn value_type(&self) -> Option<ValueType> {
         match self {
             Self::Unknown => None,
-            Self::Typed(value_type) => Some(*value_type),
+            Self::Typed(value_type) | Self::Enum { value_type, .. } => Some(*value_type),
             Self::Text => Some(ValueType::Str),
-            Self::Enum(values) => common_type(values.iter().take(INSPECTED_ELEMENTS)),
-            Self::Constants(values) => common_type(values.iter().copied()),
+            Self::Constants(values) => common_type(values),
             Self::Record(_) => Some(ValueType::Obj),
             Self::List(_) => Some(ValueType::List),
         }
@@ -82,15 +92,17 @@ impl<'a> Shape<'a> {
                 match values.first() {
                     _ if !found.is_empty() => Ok(Self::Constants(found)),
                     Some(Value::Object(fields)) => lacks(suggestion(segment, fields.keys().map(String::as_str))),
-                    Some(Value::Array(list)) if is_position => lacks(format!("it has {} elements, from 0", list.len())),
+                    Some(Value::Array(list)) if is_position => {
+                        lacks(format!("positions start at 0, and its length is {}", list.len()))
+                    }
                     _ => lacks(self.why_fieldless()),
                 }
             }
-            Self::Enum(values) if values.iter().any(names_json_file) => Ok(Self::Unknown),
+            Self::Enum { may_name_json_file: true, .. } => Ok(Self::Unknown),
             Self::List(element) if is_position => Ok(Self::clone(element)),
             Self::Typed(ValueType::List) if is_position => Ok(Self::Unknown),
             Self::Unknown | Self::Typed(ValueType::Obj | ValueType::Str) => Ok(Self::Unknown),
-            Self::Typed(_) | Self::Text | Self::Enum(_) | Self::List(_) => lacks(self.why_fieldless()),
+            Self::Typed(_) | Self::Text | Self::Enum { .. } | Self::List(_) => lacks(self.why_fieldless()),
         }
     }
 
@@ -104,8 +116,8 @@ impl<'a> Shape<'a> {
     }
 }
 
-fn common_type<'v>(values: impl Iterator<Item = &'v Value>) -> Option<ValueType> {
-    let mut types = values.map(ValueType::of);
+fn common_type(values: &[&Value]) -> Option<ValueType> {
+    let mut types = values.iter().copied().map(ValueType::of);
     let first = types.next()?;
     first.filter(|_| types.all(|other| other == first))
 }

@@ -114,6 +114,7 @@ fn explain(source: &str, error: &ParseError) -> String {
     let found = source.get(error.range().start..).and_then(|rest| rest.chars().next());
     let help = match (error.kind(), found) {
         (ParseErrorKind::NestingDepthExceeded, _) => return too_deep(),
+        (ParseErrorKind::ExpectedComma, _) => "; add it, or put `\\` before a quote that is inside a string",
         (_, Some('“' | '”' | '‘' | '’' | '\'')) => "; write strings in straight double quotes (\")",
         (_, Some('，' | '：' | '｛' | '｝' | '［' | '］')) => {
             "; replace the full-width punctuation with its ASCII form"

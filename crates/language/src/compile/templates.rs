@@ -9,9 +9,10 @@ use super::scan::{Token, scan};
 use super::shape::Shape;
 use super::syntax::{Json, Node};
 use crate::command::{CommandTemplate, Refusal, runs_as_code};
+use crate::limits;
 use crate::template::{Part, Template, ValueTemplate};
 use crate::value::ValueType;
-use crate::wording::{quoted, shown};
+use crate::wording::{excerpt, quoted, shown};
 
 /// A string of the definition, with its references resolved.
 pub(super) struct Resolved<'a> {
@@ -144,7 +145,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn unusable<T>(&mut self, node: &Node, template: &Template, error: &dyn std::error::Error) -> Option<T> {
-        let cause = error.to_string().replace(&sample(template), &crate::wording::excerpt(&template.to_string()));
+        let cause = error.to_string().replace(&sample(template), &excerpt(&template.to_string()));
         self.problems.refuse(&node.span, format!("{} is not usable: {cause}", quoted(&node.key)))
     }
 
@@ -170,7 +171,7 @@ impl<'a> Compiler<'a, '_> {
             }
             Err(refusals) => refusals,
         };
-        for Refusal { reference, problem, help } in refusals.into_iter().take(crate::limits::PROBLEMS) {
+        for Refusal { reference, problem, help } in refusals.into_iter().take(limits::PROBLEMS) {
             let (span, subject) = match reference.and_then(|position| places.get(position)) {
                 Some(place) => (node.span_of(self.problems.source, place), quoted(&text[place.clone()])),
                 None => (node.span.clone(), "the command".to_owned()),
