@@ -128,7 +128,7 @@ pub(crate) const PHASE: &[Field] = &[
 pub(crate) const STEP: &[Field] = &[
     required("type", Form::Literal, "The type of step."),
     optional("name", Form::Name, "What references and the journal call it."),
-    optional("phase", Form::Name, "Left out: that of the enclosing step, or else of the step before."),
+    optional("phase", Form::Name, "Left out: that of the enclosing step, else of the step before, else the first."),
 ];
 
 /// The fields that change how a step is run or shown, but not what it does.

@@ -35,6 +35,8 @@ use crate::diagnostic::{Diagnostic, without_byte_order_mark};
 use crate::environment::Environment;
 use crate::grammar;
 use crate::plan::Plan;
+use crate::value::same_value;
+use crate::wording::shown;
 
 /// A valid definition.
 #[derive(Clone, Debug)]
@@ -67,8 +69,17 @@ struct Compiler<'a, 'source> {
 fn plan(problems: &mut Problems<'_>, environment: &Environment) -> Option<Plan> {
     let root = syntax::parse(problems)?;
     let mut record = problems.record(root, "the workflow", grammar::DEFINITION)?;
-    if let Some(version) = record.get("schema").filter(|version| version.to_value() != grammar::VERSION) {
-        problems.error(&version.span, format!("unknown `schema`; this version of Cairn reads {}", grammar::VERSION));
+    if let Some(version) =
+        record.get("schema").filter(|version| !same_value(&version.to_value(), &grammar::VERSION.into()))
+    {
+        problems.error(
+            &version.span,
+            format!(
+                "unknown `schema` {}; this version of Cairn reads {}",
+                shown(&version.to_value()),
+                grammar::VERSION
+            ),
+        );
     }
     let id = record.get("id").and_then(|id| problems.id(id)).unwrap_or_else(|| environment.default_id.clone());
     let [title, description, tag, hint] = ["title", "description", "tag", "hint"]

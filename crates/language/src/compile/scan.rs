@@ -42,6 +42,16 @@ pub(super) fn scan<'a>(text: &'a str, variable: Option<&str>) -> Vec<Token<'a>> 
     tokens
 }
 
+/// Where `text` has braces that start like a reference but are not one, as `{ inputs.a }` and `{inputs.a[0]}` do.
+pub(super) fn near_misses<'a>(text: &'a str, variable: Option<&'a str>) -> impl Iterator<Item = Span> + 'a {
+    text.match_indices('{').filter_map(move |(open, _)| {
+        let inside = &text[open + 1..];
+        let trimmed = inside.trim_start_matches(' ');
+        let rest = ROOTS.into_iter().chain(variable).find_map(|root| trimmed.strip_prefix(root)?.strip_prefix('.'))?;
+        braced_path(inside).is_none().then(|| open..text.len() - rest.len())
+    })
+}
+
 /// `${HOME}` is the shell's and `${user.name}` is JavaScript's, but `${item.price}` can only be a sum in dollars.
 fn is_ours_after_dollar(path: &str, variable: Option<&str>) -> bool {
     path.split_once('.').is_some_and(|(root, _)| ROOTS.contains(&root) || variable == Some(root))

@@ -115,6 +115,11 @@ fn explain(source: &str, error: &ParseError) -> String {
     let help = match (error.kind(), found) {
         (ParseErrorKind::NestingDepthExceeded, _) => return too_deep(),
         (ParseErrorKind::ExpectedComma, _) => "; add it, or put `\\` before a quote that is inside a string",
+        (ParseErrorKind::UnexpectedWord | ParseErrorKind::ExpectedStringObjectProperty, Some(first))
+            if first.is_alphabetic() =>
+        {
+            "; put it in double quotes, or write `true`, `false` or `null`"
+        }
         (_, Some('“' | '”' | '‘' | '’' | '\'')) => "; write strings in straight double quotes (\")",
         (_, Some('，' | '：' | '｛' | '｝' | '［' | '］')) => {
             "; replace the full-width punctuation with its ASCII form"

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Compiler;
 use super::problems::Span;
-use super::scan::{Token, scan};
+use super::scan::{Token, near_misses, scan};
 use super::shape::Shape;
 use super::syntax::{Json, Node};
 use crate::command::{CommandTemplate, Refusal, runs_as_code};
@@ -27,6 +27,12 @@ impl<'a> Compiler<'a, '_> {
     pub(super) fn resolve(&mut self, node: &Node) -> Option<Resolved<'a>> {
         let text = self.problems.text(node)?;
         let mut resolved = Resolved { template: Template::default(), shape: Shape::Unknown, places: Vec::new() };
+        for place in near_misses(text, self.scope.variable()) {
+            let help = "a reference has only names and dots between its braces, as in `{inputs.rows.0.id}`";
+            let problem =
+                || format!("the brace at {} starts no reference and stays as text", quoted(&text[place.clone()]));
+            self.problems.warn(|source| (node.span_of(source, &place), format!("{}; {help}", problem())));
+        }
         let mut valid = true;
         for token in scan(text, self.scope.variable()) {
             match token {

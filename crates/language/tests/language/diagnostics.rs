@@ -38,6 +38,8 @@ fn text_that_is_not_a_definition() {
         "{\"steps\": [{\"type\": \"gate\"}",
         "{“steps”: []}",
         "{'steps': []}",
+        "{steps: []}",
+        "{\"config\": {\"a\": True}}",
         "{\"id\"：\"a\"}",
         "{\"id\": \"C:\\docs\"}",
         "```json\n{}\n```",
