@@ -1,4 +1,4 @@
-//! The grammar of every reply that a request allows.
+//! The grammars of the replies that a request allows.
 
 use cairn_model::ToolDefinition;
 use llguidance::api::TopLevelGrammar;
@@ -18,28 +18,26 @@ const LIST_LENGTH: u64 = 32;
 /// The most tools called in one reply.
 const CALLS: usize = 4;
 
-/// Either an answer that fits `schema`, or a list of calls that fit `tools`.
-pub fn reply(schema: Option<&Value>, tools: &[ToolDefinition]) -> TopLevelGrammar {
-    let mut rules = match schema {
-        Some(schema) => vec![format!("answer: {}", json_rule(schema, bound_length))],
-        None => {
-            let calls = OPEN.replace('>', ">(?s:.*)");
-            vec!["answer: TEXT".to_owned(), format!(r"TEXT: /(?s:.+)/ & ~/\s*{calls}/")]
-        }
-    };
-    if tools.is_empty() {
-        rules.push("start: answer".to_owned());
-    } else {
-        rules.push(format!(r#"start: answer | "{OPEN}[" (call (", " call){{0,{}}})? "]{CLOSE}""#, CALLS - 1));
-        let mut calls = Vec::new();
-        for (index, tool) in tools.iter().enumerate() {
-            let opening = format!(r#"{{"name": {}, "arguments": "#, json!(tool.name));
-            calls.push(format!(r#"{} arguments_{index} "}}""#, json!(opening)));
-            // An argument may be a whole file, so its length is left alone.
-            rules.push(format!("arguments_{index}: {}", json_rule(&tool.parameters, |_| {})));
-        }
-        rules.push(format!("call: {}", calls.join(" | ")));
+/// An answer that fits `schema`, or any text.
+pub fn answer(schema: Option<&Value>) -> TopLevelGrammar {
+    let rule = schema.map_or_else(|| "/(?s:.+)/".to_owned(), |schema| json_rule(schema, bound_length));
+    TopLevelGrammar::from_lark(format!("start: {rule}"))
+}
+
+/// A list of calls that fit `tools`, or the first token of anything else.
+pub fn calls(tools: &[ToolDefinition]) -> TopLevelGrammar {
+    let mut rules = vec![
+        format!(r#"start: other | "{OPEN}[" (call (", " call){{0,{}}})? "]{CLOSE}""#, CALLS - 1),
+        "other[max_tokens=1]: /[^<](?s:.*)/".to_owned(),
+    ];
+    let mut calls = Vec::new();
+    for (index, tool) in tools.iter().enumerate() {
+        let opening = format!(r#"{{"name": {}, "arguments": "#, json!(tool.name));
+        calls.push(format!(r#"{} arguments_{index} "}}""#, json!(opening)));
+        // An argument may be a whole file, so its length is left alone.
+        rules.push(format!("arguments_{index}: {}", json_rule(&tool.parameters, |_| {})));
     }
+    rules.push(format!("call: {}", calls.join(" | ")));
     TopLevelGrammar::from_lark(rules.join("\n"))
 }
 

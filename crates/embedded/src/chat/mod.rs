@@ -3,6 +3,7 @@
 mod generation;
 mod grammar;
 mod llama;
+mod order;
 mod prompt;
 mod sampler;
 mod scheduler;
@@ -14,10 +15,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use async_trait::async_trait;
-use cairn_model::{
-    ChatModel, Finish, Listener, Message, ModelError, Reply, Request, ToolDefinition, Usage, Waiting, estimate_tokens,
-};
-use llguidance::api::TopLevelGrammar;
+use cairn_model::{ChatModel, Finish, Listener, ModelError, Reply, Request, Usage, Waiting, estimate_tokens};
 use llguidance::toktrie::{TokEnv, TokenizerEnv};
 use llguidance::{Matcher, ParserFactory};
 use tokio::sync::OnceCell;
@@ -25,16 +23,12 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use self::generation::{Ending, Event, Generation};
 use self::llama::{Config, Llama};
-use self::prompt::Turn;
-use self::sampler::Sampler;
+use self::order::Order;
 use self::vocabulary::Vocabulary;
 use crate::background;
 use crate::error::LoadError;
 use crate::install::Installer;
 use crate::weights::Weights;
-
-/// The longest reply, unless the request says otherwise.
-const REPLY_TOKENS: usize = 2048;
 
 pub struct LocalChat {
     installer: Installer,
@@ -56,37 +50,25 @@ impl LocalChat {
         self.loaded.get_or_try_init(|| load).await.map_err(|error| error.of_model(self.name()))
     }
 
-    /// Writes one reply that may call the tools `offered`, and adds its tokens to `usage`.
-    async fn write(
-        &self,
-        request: &Request,
-        offered: &[ToolDefinition],
-        listener: &dyn Listener,
-        usage: &mut Usage,
-    ) -> Result<String, ModelError> {
+    /// Carries out `order`, and adds its tokens to `usage`.
+    async fn write(&self, order: Order, listener: &dyn Listener, usage: &mut Usage) -> Result<String, ModelError> {
         let model = self.name().to_owned();
         let crashed = || LoadError::Crashed.of_model(self.name());
         let loaded = self.loaded(listener).await?.clone();
-        let order = Order {
-            turns: prompt::turns(request, offered),
-            grammar: grammar::reply(request.schema.as_ref(), offered),
-            limit: request.max_output_tokens.map_or(REPLY_TOKENS, |limit| limit as usize),
-            sampler: if is_second_try(request) { Sampler::Random(fastrand::Rng::new()) } else { Sampler::Greedy },
-        };
+        let shown = order.shown;
         let mut waiting = Some(Waiting::begin(listener));
         let (prompt_length, mut events) =
             tokio::task::spawn_blocking(move || loaded.submit(order)).await.map_err(|_| crashed())??;
         usage.input_tokens += prompt_length as u64;
 
-        let (mut text, mut shown) = (String::new(), 0);
+        let mut text = String::new();
         let ending = loop {
             match events.recv().await.ok_or_else(crashed)? {
                 Event::Started => drop(waiting.take()),
                 Event::Text(piece) => {
                     text += &piece;
-                    if !tools::may_be_calls(&text) {
-                        listener.text(&text[shown..]);
-                        shown = text.len();
+                    if shown {
+                        listener.text(&piece);
                     }
                 }
                 Event::Ended { ending, tokens } => {
@@ -118,14 +100,16 @@ impl ChatModel for LocalChat {
             return Err(ModelError::NoVision { model: self.name().to_owned() });
         }
         let mut usage = Usage::default();
-        let mut text = self.write(request, &request.tools, listener, &mut usage).await?;
-        if let Some(tool_calls) = tools::read_new_calls(&text, request) {
+        // A small model that is shown tools answers badly, or claims that it cannot. So it first
+        // says only whether to call one, and then answers without seeing them.
+        if !request.tools.is_empty() {
+            let text = self.write(Order::calls(request), listener, &mut usage).await?;
+            let tool_calls = tools::read_new_calls(&text, request);
             if !tool_calls.is_empty() {
                 return Ok(Reply { tool_calls, finish: Finish::ToolCalls, usage: Some(usage), ..Reply::default() });
             }
-            // The model needs no tool, and answers far better once it is shown none.
-            text = self.write(request, &[], listener, &mut usage).await?;
         }
+        let text = self.write(Order::answer(request), listener, &mut usage).await?;
         Ok(Reply { text, usage: Some(usage), ..Reply::default() })
     }
 
@@ -142,12 +126,6 @@ impl ChatModel for LocalChat {
     }
 }
 
-/// Whether the user has spoken before. A small model that is asked to do better would otherwise
-/// give the same reply again.
-fn is_second_try(request: &Request) -> bool {
-    request.messages.iter().filter(|message| matches!(message, Message::User { .. })).count() > 1
-}
-
 fn unenforceable(model: String, cause: &str) -> ModelError {
     let cause = cause.lines().next().unwrap_or_default();
     let detail = format!("the schema of its outputs or of a tool cannot be enforced ({cause}); simplify it");
@@ -156,14 +134,6 @@ fn unenforceable(model: String, cause: &str) -> ModelError {
 
 fn check(folder: &Path) -> Result<(), LoadError> {
     Vocabulary::read(folder, Config::read(folder)?.vocab_size).map(drop)
-}
-
-/// A reply to be written.
-struct Order {
-    turns: Vec<Turn>,
-    grammar: TopLevelGrammar,
-    limit: usize,
-    sampler: Sampler,
 }
 
 struct Loaded {

@@ -1,6 +1,6 @@
 //! A request as the turns of a conversation, and those as tokens.
 
-use cairn_model::{Message, Request, ToolDefinition};
+use cairn_model::{Message, Request};
 
 use super::tools;
 use crate::error::LoadError;
@@ -10,24 +10,42 @@ pub struct Turn {
     pub text: String,
 }
 
-/// The conversation of `request`, with `offered` described in the system turn.
-pub fn turns(request: &Request, offered: &[ToolDefinition]) -> Vec<Turn> {
-    let mut system = request.system.clone();
-    if !offered.is_empty() {
-        system = format!("{system}\n\n{}", tools::instructions(offered)).trim_start().to_owned();
-    } else if system.is_empty() {
-        system = "You are a helpful AI assistant.".to_owned();
-    }
-    let mut turns = vec![Turn { role: "system", text: system }];
-    for message in &request.messages {
-        let (role, text) = match message {
-            Message::User { text, .. } => ("user", text.clone()),
-            Message::Assistant(reply) => ("assistant", reply.text.clone() + &tools::write_calls(&reply.tool_calls)),
-            Message::Tool(result) => ("user", tools::write_result(result)),
-        };
+/// The conversation in which the model chooses among the request's tools.
+pub fn for_calls(request: &Request) -> Vec<Turn> {
+    let system = format!("{}\n\n{}", request.system, tools::instructions(&request.tools));
+    let messages = request.messages.iter().map(|message| match message {
+        Message::User { text, .. } => ("user", text.clone()),
+        Message::Assistant(reply) => ("assistant", reply.text.clone() + &tools::write_calls(&reply.tool_calls)),
+        Message::Tool(result) => ("user", tools::write_result(result)),
+    });
+    turns(system.trim_start(), messages)
+}
+
+/// The conversation in which the model answers. It offers no tool, and tells of earlier calls in words.
+pub fn for_answer(request: &Request) -> Vec<Turn> {
+    let mut calls = &[][..];
+    let messages = request.messages.iter().filter_map(|message| match message {
+        Message::User { text, .. } => Some(("user", text.clone())),
+        Message::Assistant(reply) => {
+            calls = &reply.tool_calls;
+            (!reply.text.is_empty()).then(|| ("assistant", reply.text.clone()))
+        }
+        Message::Tool(result) => {
+            Some(("user", tools::tell_result(calls.iter().find(|call| call.id == result.call_id), result)))
+        }
+    });
+    let after_tools = matches!(request.messages.last(), Some(Message::Tool(_)));
+    let closing = after_tools.then(|| ("user", "Now give your final answer.".to_owned()));
+    let system = if request.system.is_empty() { "You are a helpful AI assistant." } else { &request.system };
+    turns(system, messages.chain(closing))
+}
+
+fn turns(system: &str, messages: impl Iterator<Item = (&'static str, String)>) -> Vec<Turn> {
+    let mut turns = vec![Turn { role: "system", text: system.to_owned() }];
+    for (role, text) in messages {
         match turns.last_mut() {
             // Models are trained on turns that alternate.
-            Some(last) if last.role == role => last.text.extend(["\n", &text]),
+            Some(last) if last.role == role => last.text.extend(["\n\n", &text]),
             _ => turns.push(Turn { role, text }),
         }
     }
@@ -90,7 +108,7 @@ mod tests {
     fn render(marks: &[&str]) -> String {
         let format = Format::recognise(|mark| Some(marks.iter().position(|known| *known == mark)? as u32)).unwrap();
         let request = Request { system: "Be brief.".into(), ..Request::prompt("Hi") };
-        let tokens = format.encode(&turns(&request, &[]), |text| text.chars().map(u32::from).collect());
+        let tokens = format.encode(&for_answer(&request), |text| text.chars().map(u32::from).collect());
         let text = |token: u32| marks.get(token as usize).map_or(char::from(token as u8).into(), |m| m.to_string());
         tokens.into_iter().map(text).collect()
     }

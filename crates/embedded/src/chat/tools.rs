@@ -34,26 +34,31 @@ pub fn write_calls(calls: &[ToolCall]) -> String {
 }
 
 pub fn write_result(result: &ToolResult) -> String {
-    let label = if result.is_error { "Error: " } else { "" };
-    format!("<tool_response>\n{label}{}\n</tool_response>", result.text)
+    format!("<tool_response>\n{}\n</tool_response>", outcome(result))
 }
 
-/// Whether a reply that begins with `text` could still turn out to be a list of calls.
-pub fn may_be_calls(text: &str) -> bool {
-    text.starts_with(OPEN) || OPEN.starts_with(text)
+/// A call and its result in plain words, which the model is not tempted to imitate.
+pub fn tell_result(call: Option<&ToolCall>, result: &ToolResult) -> String {
+    let call = call.map_or_else(|| "a tool".to_owned(), |call| format!("{} {}", call.name, call.arguments));
+    format!("You have already run {call}. The result was:\n{}", outcome(result))
 }
 
-/// The calls in `reply`, or `None` if it is an answer.
+fn outcome(result: &ToolResult) -> String {
+    format!("{}{}", if result.is_error { "Error: " } else { "" }, result.text)
+}
+
+/// The calls in `reply`; none if it is anything but a list of them.
 ///
 /// A small model that has a tool's result often asks for it again, and would do so for ever, so
 /// calls that the model has made since the user last spoke are left out.
-pub fn read_new_calls(reply: &str, request: &Request) -> Option<Vec<ToolCall>> {
+pub fn read_new_calls(reply: &str, request: &Request) -> Vec<ToolCall> {
     #[derive(Deserialize)]
     struct Written {
         name: String,
         arguments: Box<RawValue>,
     }
-    let written: Vec<Written> = serde_json::from_str(reply.strip_prefix(OPEN)?.strip_suffix(CLOSE)?).ok()?;
+    let list = reply.strip_prefix(OPEN).and_then(|rest| rest.strip_suffix(CLOSE));
+    let written: Vec<Written> = list.and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
     let this_turn = request.messages.iter().rev().take_while(|message| !matches!(message, Message::User { .. }));
     let earlier = this_turn.flat_map(|message| match message {
         Message::Assistant(reply) => &reply.tool_calls[..],
@@ -67,7 +72,7 @@ pub fn read_new_calls(reply: &str, request: &Request) -> Option<Vec<ToolCall>> {
             calls.push(ToolCall { id: format!("call_{}_{}", request.messages.len(), calls.len()), name, arguments });
         }
     }
-    Some(calls)
+    calls
 }
 
 #[cfg(test)]
@@ -81,15 +86,15 @@ mod tests {
         let call = r#"{"name": "read_file", "arguments": {"path": "a.md"}}"#;
         let twice = format!("{OPEN}[{call}, {call}]{CLOSE}");
         let mut request = Request::prompt("Read a.md.");
-        assert_eq!(read_new_calls("It is empty.", &request), None);
+        assert_eq!(read_new_calls("It is empty.", &request), []);
 
-        let tool_calls = read_new_calls(&twice, &request).unwrap();
+        let tool_calls = read_new_calls(&twice, &request);
         assert_eq!(write_calls(&tool_calls), format!("{OPEN}[{call}]{CLOSE}"));
         request.messages.push(Message::Assistant(Reply { tool_calls, ..Reply::default() }));
         request.messages.push(Message::Tool(ToolResult::default()));
-        assert_eq!(read_new_calls(&twice, &request), Some(Vec::new()));
+        assert_eq!(read_new_calls(&twice, &request), []);
 
         request.messages.push(Message::user("I have changed it."));
-        assert_eq!(read_new_calls(&twice, &request).unwrap().len(), 1);
+        assert_eq!(read_new_calls(&twice, &request).len(), 1);
     }
 }

@@ -19,7 +19,9 @@ fn cosine(left: &[f32], right: &[f32]) -> f32 {
 async fn meaning_crosses_languages() {
     let [english, chinese, other] =
         embed(["The pump needs a new bearing.", "水泵需要更换轴承。", "Holiday pay is due."]).await;
-    assert!(cosine(&english, &chinese) > cosine(&english, &other) + 0.3);
+    // The cosines that sentence-transformers gives.
+    assert!((cosine(&english, &chinese) - 0.7704).abs() < 0.005);
+    assert!((cosine(&english, &other) - 0.0305).abs() < 0.005);
 }
 
 #[tokio::test]

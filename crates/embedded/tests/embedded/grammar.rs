@@ -16,14 +16,16 @@ async fn fields_come_in_order_and_strings_end() {
         "properties": {"zone": {"enum": ["north", "南"]}, "about": {"type": "string"}, "done": {"type": "boolean"}},
         "required": ["about", "done", "zone"],
     }));
-    for seed in 0..4 {
+    let mut longest = 0;
+    for seed in 0..6 {
         let (model, _root) = tiny::model(seed);
         let text = model.complete(&request, &Silent).await.unwrap().text;
         let object: Value = serde_json::from_str(&text).unwrap();
         assert_eq!(object.as_object().unwrap().keys().collect::<Vec<_>>(), ["zone", "about", "done"]);
         assert!(object["zone"] == "north" || object["zone"] == "南");
-        assert!(object["about"].as_str().unwrap().chars().count() <= 901);
+        longest = longest.max(object["about"].as_str().unwrap().chars().count());
     }
+    assert!((600..=901).contains(&longest), "{longest}");
 }
 
 #[tokio::test]

@@ -44,8 +44,13 @@ pub fn files(seed: u64) -> Files {
         shapes.push((in_layer(format!("{name}_proj")), vec![32, 32]));
     }
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut values = |count| (0..count).flat_map(|_| (random.f32() - 0.5).to_le_bytes()).collect::<Vec<u8>>();
-    let data: Vec<_> = shapes.iter().map(|(_, shape)| values(shape.iter().product::<usize>())).collect();
+    // Louder weights for `<` make about half of these models begin a tool call where they may.
+    let loud = alphabet.binary_search(&'<').unwrap();
+    let mut values = |(name, shape): &(String, Vec<usize>)| {
+        let scale = |index: usize| if name == "lm_head" && index / 32 == loud { 100.0 } else { 1.0 };
+        (0..shape.iter().product()).flat_map(|index| ((random.f32() - 0.5) * scale(index)).to_le_bytes()).collect()
+    };
+    let data: Vec<Vec<u8>> = shapes.iter().map(&mut values).collect();
     let tensors = shapes
         .into_iter()
         .zip(&data)
