@@ -17,6 +17,16 @@ impl Vault<'_> {
         WorkspacePath::in_journals(&[BY_CONTENT, &content.to_string()])
     }
 
+    fn saved_place(path: &WorkspacePath, content: Fingerprint) -> WorkspacePath {
+        WorkspacePath::in_journals(&[SAVED, &content.short(12), path.as_str()])
+    }
+
+    /// The bytes that `path` held in `state`, if they were kept or saved.
+    pub fn read(self, path: &WorkspacePath, state: State) -> Option<Vec<u8>> {
+        let places = [Self::place(state.content()?), Self::saved_place(path, state.content()?)];
+        places.iter().filter_map(|place| self.0.read(place).ok()).find(|bytes| State::of(bytes) == state)
+    }
+
     /// Keeps what is at `path`, whose state is `state`, so that [`restore`](Self::restore) can bring it back.
     pub fn keep(self, path: &WorkspacePath, state: State) -> Result<(), FileError> {
         match state {
@@ -67,7 +77,7 @@ impl Vault<'_> {
     /// Saves a person's file for good, durably, before it is replaced. Gives the copy's path if it is new.
     pub fn save(self, path: &WorkspacePath, state: State) -> Result<Option<WorkspacePath>, FileError> {
         let State::File { content, .. } = state else { return Ok(None) };
-        let copy = WorkspacePath::in_journals(&[SAVED, &content.short(12), path.as_str()]);
+        let copy = Self::saved_place(path, content);
         if self.0.state(&copy)? == state {
             return Ok(None);
         }

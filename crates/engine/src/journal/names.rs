@@ -1,0 +1,63 @@
+//! The name under which each step of a plan is journaled.
+//!
+//! A step takes its own name, or its phase's. Where two want the same one, the journal remembers who had it first, so
+//! that adding, removing or moving a step never renames another.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use cairn_language::{Plan, Step, StepKind};
+use cairn_workspace::{FileError, Fingerprint};
+
+use super::Journal;
+
+const NAMES: &str = "names.json";
+
+impl Journal {
+    /// The name of each step of `plan`, by its index.
+    pub fn names(&self, plan: &Plan) -> Vec<Arc<str>> {
+        let remembered: BTreeMap<String, String> = self.read_file(&self.file(NAMES)).unwrap_or_default();
+        let steps: Vec<&Step> = plan.walk().collect();
+        let mut names: Vec<Option<String>> = vec![None; steps.len()];
+        let mut taken = BTreeSet::new();
+        let mut offer = |step: &Step, name: &str| {
+            if names[step.index].is_none() && taken.insert(name.to_lowercase()) {
+                names[step.index] = Some(name.to_owned());
+            }
+        };
+        outside_maps(&plan.steps)
+            .iter()
+            .filter_map(|step| Some((step, step.name.as_ref()?)))
+            .for_each(|(step, name)| offer(step, name));
+        for step in &steps {
+            if let Some(name) =
+                remembered.get(&step.signature).filter(|name| *name == step.label() || **name == distinct(step))
+            {
+                offer(step, name);
+            }
+        }
+        // An unnamed map or switch has no entry, so it leaves its phase's name to a step that has.
+        let has_entry = |step: &&&Step| !matches!(step.kind, StepKind::Map(_) | StepKind::Switch(_));
+        steps.iter().filter(|step| step.name.is_some()).for_each(|step| offer(step, step.label()));
+        steps.iter().filter(has_entry).for_each(|step| offer(step, step.label()));
+        steps.iter().zip(names).map(|(step, name)| name.unwrap_or_else(|| distinct(step)).into()).collect()
+    }
+
+    pub(crate) fn remember_names(&self, plan: &Plan, names: &[Arc<str>]) -> Result<(), FileError> {
+        let certain: BTreeSet<usize> =
+            outside_maps(&plan.steps).iter().filter(|step| step.name.is_some()).map(|step| step.index).collect();
+        let contested = plan.walk().filter(|step| !certain.contains(&step.index));
+        let table: BTreeMap<&str, &str> = contested.map(|step| (&*step.signature, &*names[step.index])).collect();
+        if table.is_empty() { Ok(()) } else { self.refresh_file(&self.file(NAMES), &table) }
+    }
+}
+
+fn distinct(step: &Step) -> String {
+    format!("{}.{}", step.label(), Fingerprint::of(&step.signature).short(12))
+}
+
+fn outside_maps(steps: &[Step]) -> Vec<&Step> {
+    let inner = |step: &'_ Step| matches!(step.kind, StepKind::Switch(_));
+    let cases = steps.iter().filter(|step| inner(step)).flat_map(Step::branches).flat_map(outside_maps);
+    steps.iter().chain(cases).collect()
+}

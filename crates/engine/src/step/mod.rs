@@ -1,0 +1,263 @@
+//! `run_step`: reuse the journal's entry if it is fresh, or execute the step and write one.
+
+mod freshness;
+
+use std::time::Duration;
+
+use cairn_workspace::{ElementKey, Glob, State};
+use serde_json::Value;
+
+use self::freshness::{Question, Stale};
+use crate::ledger::Position;
+use crate::trace::Record;
+use crate::{
+    Action, Entry, Event, Ingredients, Interrupt, Place, Scope, Seen, Services, StepContext, StepError, StepRef, Trace,
+};
+
+/// Something that can be journaled: an agent turn, a command, a capability call, a function.
+pub trait Work: Sync {
+    /// All that decides the result, apart from what the step finds by reading.
+    fn ingredients(&self, services: &Services) -> Result<Ingredients, StepError>;
+
+    /// How it is run.
+    fn policy(&self) -> Policy;
+
+    /// Further files that it depends on.
+    fn reads(&self) -> &[Glob] {
+        &[]
+    }
+
+    /// Whether a stored result, which a person may have edited, still has the right shape.
+    fn accepts(&self, _result: &Value) -> bool {
+        true
+    }
+
+    /// Whether the effect outside the workspace that gave `result` still exists.
+    fn still_holds(
+        &self,
+        _services: &Services,
+        _result: &Value,
+    ) -> impl Future<Output = Result<bool, StepError>> + Send {
+        async { Ok(true) }
+    }
+
+    /// Does the work, checks included, and gives the result. `previous` is the result that this one replaces.
+    fn perform(
+        &self,
+        context: &StepContext,
+        previous: Option<&Value>,
+    ) -> impl Future<Output = Result<Value, StepError>> + Send;
+}
+
+/// How a step is run. None of it is part of the step's hash.
+#[derive(Debug, Clone, Copy)]
+pub struct Policy {
+    /// Whether a later run may reuse the result.
+    pub cache: bool,
+    /// The time allowed, if not the operator's default.
+    pub timeout: Option<Duration>,
+    /// Whether it needs one of the slots for model turns and commands.
+    pub takes_slot: bool,
+    /// Whether the files of its last execution stay when it executes again, as last week's report does.
+    pub accumulates: bool,
+    /// How many revision notes of this run it must have answered.
+    pub revisions: usize,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { cache: true, timeout: None, takes_slot: false, accumulates: false, revisions: 0 }
+    }
+}
+
+/// A step that has been found stale.
+struct Due<'a> {
+    place: &'a Place,
+    key: ElementKey,
+    position: Position,
+    ingredients: Ingredients,
+    previous: Option<Entry>,
+    reason: Stale,
+}
+
+impl Scope {
+    /// Gives the result of `work`: from the journal if nothing that it used has changed, or else by executing it.
+    pub async fn run_step(&self, place: &Place, work: &impl Work) -> Result<Value, Interrupt> {
+        let pass = &self.pass;
+        pass.check_running()?;
+        pass.enter_phase(&place.phase, self.element.is_some());
+        self.element.iter().for_each(|element| element.frame.admit(&place.step));
+        let key = self.key_of(place);
+        let position = self.position(&place.step, &key);
+        let ingredients = work.ingredients(&pass.services).map_err(|error| self.failure(place, error, false))?;
+        let question = Question { pass, position: &position, ingredients: &ingredients, work };
+        let fatal = |error: StepError| self.failure(place, error, false);
+
+        let is_invalidated = pass.preview.as_ref().is_some_and(|preview| preview.invalidates(&place.step, key.text()));
+        let entry = pass.journal.load(&pass.journal.entry_path(&place.step, &key), &key);
+        let previous = entry.map_err(|error| self.abort(error.to_string()))?;
+        let reason = match &previous {
+            _ if is_invalidated => Stale::Invalidated,
+            None => match self.recorded_failure(place, &key) {
+                None => Stale::New,
+                Some(failure) if question.stale_inputs(&failure).await.map_err(fatal)?.is_some() => Stale::FailedBefore,
+                Some(failure) if failure.run != pass.run.id || self.element.is_none() => Stale::FailedBefore,
+                Some(failure) => return Err(fatal(StepError::Failed(failure.error.unwrap_or_default()))),
+            },
+            Some(entry) => match question.stale(entry).await.map_err(fatal)? {
+                Some(reason) => reason,
+                None => return self.reuse(place, &position, previous.expect("it was just matched")),
+            },
+        };
+        if let Some(interrupt) = pass.gates.reopen_carried(self) {
+            return Err(interrupt);
+        }
+        if pass.preview.is_some() {
+            self.plan(place, Action::Run, || reason.to_string());
+            pass.ledger
+                .pass(&position, previous.iter().flat_map(|entry| entry.wrote.keys()).collect::<Vec<_>>().into_iter());
+            return Err(Interrupt::Unknown);
+        }
+        // Boxed, so that the many steps which are reused do not carry room for an execution.
+        Box::pin(self.execute(Due { place, key, position, ingredients, previous, reason }, work)).await
+    }
+
+    fn recorded_failure(&self, place: &Place, key: &ElementKey) -> Option<Entry> {
+        let journal = self.pass.knows_failures.then(|| self.journal())?;
+        journal.load(&journal.failure_path(&place.step, key), key).ok()?
+    }
+
+    fn reuse(&self, place: &Place, position: &Position, entry: Entry) -> Result<Value, Interrupt> {
+        if self.pass.preview.is_none() && !entry.wrote.is_empty() {
+            self.pass.ledger.replay(position).map_err(|error| self.abort(error.to_string()))?;
+        }
+        self.plan(place, Action::Skip, || "it is up to date".to_owned());
+        let at = self.step_ref(place);
+        self.advance(&at, position, &entry, false);
+        self.emit(Event::StepSkipped { at, this_run: entry.run == self.pass.run.id });
+        Ok(entry.result)
+    }
+
+    /// Moves the walk past a step whose entry is good.
+    fn advance(&self, at: &StepRef, position: &Position, entry: &Entry, executed: bool) {
+        self.pass.ledger.pass(position, entry.wrote.keys());
+        let evidence = self.pass.gates.note_step(at, entry);
+        self.element.iter().for_each(|element| element.note_step(&at.step, executed, evidence));
+    }
+
+    async fn execute(&self, due: Due<'_>, work: &impl Work) -> Result<Value, Interrupt> {
+        let (pass, policy, at) = (&self.pass, work.policy(), self.step_ref(due.place));
+        let stable_key =
+            due.place.key.is_none() && self.element.as_ref().is_some_and(|element| element.frame.stable_keys);
+        let context = StepContext::within(pass, at.clone(), Trace::new(pass, due.position.clone()), stable_key);
+        let _working = Working::begin(self);
+        let _slot = match policy.takes_slot.then(|| pass.limits.slots.try_acquire()) {
+            Some(Err(_)) => {
+                let _waiting = context.wait();
+                pass.limits.slots.acquire().await.ok()
+            }
+            slot => slot.and_then(Result::ok),
+        };
+        pass.check_running()?;
+        pass.spend_step().map_err(|error| self.abort(error.to_string()))?;
+        self.emit(Event::StepStarted { at: at.clone(), reason: due.reason.to_string() });
+
+        let limit = policy.timeout.unwrap_or(pass.limits.step_timeout);
+        let performed = tokio::select! {
+            biased;
+            performed = self.perform(&due, work, &context) => performed,
+            () = context.stopwatch().reaches(limit) => Err(StepError::Failed(format!(
+                "it took longer than its timeout of {}; raise the step's `timeout` or CAIRN_STEP_TIMEOUT",
+                humantime::format_duration(limit)
+            ))),
+        };
+        pass.check_running()?;
+        let mut record = context.trace().finish();
+        let mut entry = Entry::new(due.ingredients.hash(), Value::Null, at.key.clone(), pass.run.id.clone());
+        entry.ingredients = due.ingredients.abridged();
+        entry.used = std::mem::take(&mut record.dependencies);
+        entry.untraced = record.untraceable;
+        entry.answered = (policy.revisions > 0).then_some(policy.revisions);
+        let committed = performed.and_then(|result| {
+            entry.result = result;
+            self.commit(&due, &mut entry, &record)
+        });
+        match committed {
+            Ok(()) => {
+                self.advance(&at, &due.position, &entry, true);
+                self.emit(Event::StepPassed { at, milliseconds: context.stopwatch().elapsed().as_millis() as u64 });
+                Ok(entry.result)
+            }
+            Err(error) => Err(self.failure(due.place, self.roll_back(&due, entry, error), true)),
+        }
+    }
+
+    async fn perform(&self, due: &Due<'_>, work: &impl Work, context: &StepContext) -> Result<Value, StepError> {
+        let (journal, policy, step) = (self.journal(), work.policy(), &due.place.step);
+        if due.previous.is_some() {
+            self.pass.workspace.remove(&journal.entry_path(step, &due.key))?;
+        }
+        if self.pass.knows_failures {
+            self.pass.workspace.remove(&journal.failure_path(step, &due.key))?;
+            self.pass.workspace.remove_tree(&journal.failed_files(step, due.key.text()))?;
+        }
+        self.pass.ledger.prepare(&due.position, policy.accumulates || !policy.cache || policy.revisions > 0)?;
+        work.reads().iter().try_for_each(|glob| context.trace().depend_on_glob(glob))?;
+        work.perform(context, due.previous.as_ref().map(|entry| &entry.result)).await
+    }
+
+    fn commit(&self, due: &Due<'_>, entry: &mut Entry, record: &Record) -> Result<(), StepError> {
+        let (pass, reads) = (&self.pass, &mut entry.used.reads);
+        if !record.written.is_empty() {
+            let was_read = |path: &_| matches!(reads.get(path), Some(Seen::Content(_)));
+            entry.wrote = pass.ledger.outputs(&due.position, was_read)?;
+            // Looking at the place for an output is not reading an input: a person's edit of the output must be kept.
+            reads.retain(|path, seen| {
+                !entry.wrote.contains_key(path) || matches!(seen, Seen::Content(State::File { .. } | State::Link(_)))
+            });
+            let files = entry.wrote.iter().filter(|(_, state)| matches!(state, State::File { .. }));
+            entry.written_at = files.filter_map(|(path, _)| pass.workspace.changed_at(path)).max();
+        }
+        pass.journal.write_file(&pass.journal.entry_path(&due.place.step, &due.key), entry)?;
+        pass.ledger.commit(&due.position)?;
+        for (path, copy) in &record.saved {
+            if entry.wrote.contains_key(path) {
+                let message =
+                    format!("`{}` replaced `{path}`, which no step had made; it is saved as `{copy}`", due.place.step);
+                self.emit(Event::Notice { message });
+            } else {
+                pass.workspace.remove(copy)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Undoes a failed step's writes and records the failure. Gives the error to report.
+    fn roll_back(&self, due: &Due<'_>, entry: Entry, error: StepError) -> StepError {
+        let journal = self.journal();
+        let undone = self.pass.ledger.abandon(&due.position);
+        if matches!(error, StepError::Fatal(_)) {
+            return error;
+        }
+        let failure = Entry { error: Some(error.to_string()), result: Value::Null, wrote: Default::default(), ..entry };
+        let recorded =
+            undone.and_then(|()| journal.write_file(&journal.failure_path(&due.place.step, &due.key), &failure));
+        recorded.map_or_else(|fault| StepError::Fatal(fault.to_string()), |()| error)
+    }
+}
+
+/// Counts a step among those whose waits stop the run's clock only if all of them wait.
+struct Working<'a>(&'a Scope);
+
+impl<'a> Working<'a> {
+    fn begin(scope: &'a Scope) -> Self {
+        scope.pass.stopwatch.adjust(1, 0);
+        Self(scope)
+    }
+}
+
+impl Drop for Working<'_> {
+    fn drop(&mut self) {
+        self.0.pass.stopwatch.adjust(-1, 0);
+    }
+}

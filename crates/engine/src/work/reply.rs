@@ -1,0 +1,63 @@
+//! Reading a model's reply as fields or as a document.
+
+use cairn_language::{OutputKind, Outputs};
+use serde_json::Value;
+
+use crate::{Fields, StepError};
+
+/// The instruction that asks for `outputs`.
+pub(super) fn ask_for(outputs: &Outputs) -> String {
+    format!("Reply with one JSON object, and nothing else, that has these fields:\n{}", outputs.describe())
+}
+
+/// The fields in a reply. Models like to put a fence or a sentence around the object.
+pub(super) fn fields(reply: &str, outputs: &Outputs) -> Result<Fields, StepError> {
+    let bare = unfenced(reply).map_or(reply, |(_, inner)| inner);
+    let value = serde_json::from_str(bare).or_else(|error| {
+        let embedded = bare.find('{').zip(bare.rfind('}')).and_then(|(start, end)| bare.get(start..=end));
+        embedded.map_or(Err(error), serde_json::from_str::<Value>)
+    });
+    let value = value.map_err(|error| StepError::Rejected(format!("the reply is not a JSON object: {error}")))?;
+    outputs.verify(&value).map_err(StepError::Rejected)
+}
+
+/// The document in a reply: all of it, unless a fence is wrapped around a format in which fences mean nothing.
+pub(super) fn document(reply: &str, kind: Option<OutputKind>) -> Result<String, StepError> {
+    let document = match (unfenced(reply), kind) {
+        (Some(("markdown" | "md", inner)), _) => inner,
+        (_, None | Some(OutputKind::Markdown | OutputKind::Text)) | (None, _) => reply,
+        (Some((_, inner)), _) => inner,
+    };
+    let fault = match kind {
+        _ if document.trim().is_empty() => Some("the reply is empty".to_owned()),
+        Some(OutputKind::Json) => serde_json::from_str::<serde::de::IgnoredAny>(document)
+            .err()
+            .map(|error| format!("the reply is not valid JSON: {error}")),
+        Some(OutputKind::Yaml) => yaml_fault(document).map(|error| format!("the reply is not valid YAML: {error}")),
+        Some(OutputKind::Csv) => {
+            let mut rows = csv::ReaderBuilder::new().has_headers(false).from_reader(document.as_bytes());
+            rows.records().find_map(Result::err).map(|error| format!("the reply is not valid CSV: {error}"))
+        }
+        _ => None,
+    };
+    fault.map_or_else(|| Ok(document.to_owned()), |fault| Err(StepError::Rejected(fault)))
+}
+
+/// Only the events are read, so that aliases are never expanded.
+fn yaml_fault(document: &str) -> Option<yaml_rust2::ScanError> {
+    let mut parser = yaml_rust2::parser::Parser::new_from_str(document);
+    loop {
+        match parser.next_token() {
+            Ok((yaml_rust2::Event::StreamEnd, _)) => return None,
+            Ok(_) => {}
+            Err(error) => return Some(error),
+        }
+    }
+}
+
+/// The language and content of a reply that is one fenced block and nothing else.
+fn unfenced(reply: &str) -> Option<(&str, &str)> {
+    let (language, rest) = reply.trim().strip_prefix("```")?.split_once('\n')?;
+    let inner = rest.strip_suffix("```")?;
+    (!inner.lines().any(|line| line.starts_with("```"))).then_some((language.trim(), inner))
+}
