@@ -1,0 +1,125 @@
+//! The SQLite driver.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{ErrorCode, ToSql, ffi, params_from_iter};
+use sea_query::Value;
+
+use crate::connection::Backend;
+use crate::row::{Cells, malformed};
+use crate::{Cell, Dialect, Result, Row, Sql, StoreError};
+
+/// How long to wait for another process's write.
+const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+const CACHED_STATEMENTS: usize = 128;
+
+pub(crate) struct Sqlite {
+    connection: rusqlite::Connection,
+    path: PathBuf,
+}
+
+impl Sqlite {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let connection = rusqlite::Connection::open(path).map_err(|error| explain(path, error))?;
+        connection.busy_timeout(LOCK_PATIENCE).map_err(|error| explain(path, error))?;
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        Ok(Self { connection, path: path.to_owned() })
+    }
+
+    /// Runs statements that take no parameters.
+    pub(crate) fn script(&self, text: &str) -> Result<()> {
+        self.connection.execute_batch(text).map_err(|error| self.explain(error))
+    }
+
+    /// False once SQLite has rolled back by itself, as it may on a full disk.
+    pub(crate) fn in_transaction(&self) -> bool {
+        !self.connection.is_autocommit()
+    }
+
+    /// Runs `work` between `begin` and a commit, and leaves no transaction open.
+    pub(crate) fn transaction<T>(&self, begin: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.script(begin)?;
+        let outcome = work().and_then(|value| self.script("COMMIT").map(|()| value));
+        if self.in_transaction() {
+            self.script("ROLLBACK")?;
+        }
+        outcome
+    }
+
+    fn explain(&self, error: rusqlite::Error) -> StoreError {
+        explain(&self.path, error)
+    }
+}
+
+fn explain(path: &Path, error: rusqlite::Error) -> StoreError {
+    let Some(failure) = error.sqlite_error() else { return StoreError::Query(error.to_string()) };
+    match (failure.code, failure.extended_code.get()) {
+        // The write-ahead log's index is the first thing to grow, and reports a full disk in its own way.
+        (ErrorCode::DiskFull, _) | (_, ffi::SQLITE_IOERR_SHMSIZE) => StoreError::DiskFull(path.to_owned()),
+        (ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase, _) => StoreError::Damaged(path.to_owned()),
+        (ErrorCode::DatabaseBusy, _) => StoreError::Busy(path.to_owned()),
+        (ErrorCode::CannotOpen | ErrorCode::ReadOnly, _) => {
+            StoreError::Open { path: path.to_owned(), cause: error.to_string() }
+        }
+        (_, ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_PRIMARYKEY) => {
+            StoreError::Duplicate(error.to_string())
+        }
+        _ => StoreError::Query(error.to_string()),
+    }
+}
+
+impl Backend for Sqlite {
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
+    fn execute(&self, sql: &Sql) -> Result<u64> {
+        let parameters = params_from_iter(sql.values.iter().map(Parameter));
+        let changed = self.connection.prepare_cached(&sql.text).and_then(|mut statement| statement.execute(parameters));
+        changed.map(|count| count as u64).map_err(|error| self.explain(error))
+    }
+
+    fn query(&self, sql: &Sql, visit: &mut dyn FnMut(&Row<'_>) -> Result<()>) -> Result<()> {
+        let explain = |error| self.explain(error);
+        let mut statement = self.connection.prepare_cached(&sql.text).map_err(explain)?;
+        let mut rows = statement.query(params_from_iter(sql.values.iter().map(Parameter))).map_err(explain)?;
+        while let Some(row) = rows.next().map_err(explain)? {
+            visit(&Row(row))?;
+        }
+        Ok(())
+    }
+}
+
+impl Cells for rusqlite::Row<'_> {
+    fn cell(&self, index: usize) -> Result<Cell<'_>> {
+        Ok(match self.get_ref(index).map_err(malformed)? {
+            ValueRef::Null => Cell::Null,
+            ValueRef::Integer(number) => Cell::Integer(number),
+            ValueRef::Real(number) => Cell::Real(number),
+            ValueRef::Text(bytes) => Cell::Text(str::from_utf8(bytes).map_err(malformed)?),
+            ValueRef::Blob(bytes) => Cell::Bytes(bytes),
+        })
+    }
+}
+
+struct Parameter<'a>(&'a Value);
+
+impl ToSql for Parameter<'_> {
+    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
+        match self.0 {
+            Value::Bool(value) => value.to_sql(slot),
+            Value::Int(value) => value.to_sql(slot),
+            Value::BigInt(value) => value.to_sql(slot),
+            Value::Unsigned(value) => value.to_sql(slot),
+            // Only a limit or a cursor can be too large, and there the largest integer means the same.
+            Value::BigUnsigned(value) => value.map(|number| i64::try_from(number).unwrap_or(i64::MAX)).to_sql(slot),
+            Value::Float(value) => value.to_sql(slot),
+            Value::Double(value) => value.to_sql(slot),
+            Value::String(value) => value.to_sql(slot),
+            Value::Bytes(value) => value.to_sql(slot),
+            other => Err(rusqlite::Error::ToSqlConversionFailure(format!("{other:?} has no column type").into())),
+        }
+    }
+}
