@@ -5,9 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use office_oxide::ir::{Element, HeaderFooter, InlineContent, List, Note, Section, Table, TextSpan};
+use office_oxide::ir::{Element, HeaderFooter, InlineContent, List, Note, Section, Table, TableCell, TextSpan};
 
-use super::table::Grid;
+use super::table::{Cell, Grid};
 
 #[derive(Default)]
 pub struct Writer {
@@ -92,7 +92,7 @@ impl Writer {
         let comment = note.author.is_some() || note.marker.as_deref() == Some("Comment");
         match &note.author {
             _ if text.is_empty() => text,
-            Some(author) if !author.is_empty() => format!("Comment ({author}): {text}"),
+            Some(author) if !author.trim().is_empty() => format!("Comment ({author}): {text}"),
             _ if comment => format!("Comment: {text}"),
             _ => format!("{}: {text}", self.mention(kind, note.id)),
         }
@@ -112,29 +112,9 @@ impl Writer {
     }
 
     fn table(&mut self, table: &Table) -> String {
-        let mut grid = Grid::default();
-        let mut merges = Vec::new();
-        // Cells under a merged one are absent from their rows. This maps where a merge starts to its end and last row.
-        let mut covered: HashMap<u32, (u32, u32)> = HashMap::new();
-        for (cells, row) in table.rows.iter().map(|row| &row.cells).zip(0u32..) {
-            let mut column = 0;
-            for cell in cells {
-                while let Some(&(end, _)) = covered.get(&column).filter(|(_, last_row)| *last_row >= row) {
-                    column = end;
-                }
-                grid.set(row, column, &self.blocks(&cell.content));
-                let end = column + cell.col_span.clamp(1, u16::MAX.into());
-                if cell.row_span > 1 {
-                    let last_row = row.saturating_add(cell.row_span - 1);
-                    covered.insert(column, (end, last_row));
-                    merges.push((row, column, last_row));
-                }
-                column = end;
-            }
-        }
-        for (row, column, last_row) in merges {
-            grid.merge_down(row, column, last_row);
-        }
+        let mut cell =
+            |cell: &TableCell| Cell { text: self.blocks(&cell.content), columns: cell.col_span, rows: cell.row_span };
+        let grid = Grid::from_rows(table.rows.iter().map(|row| row.cells.iter().map(&mut cell).collect()).collect());
         paragraphs([table.caption.clone().unwrap_or_default(), grid.to_markdown()])
     }
 }

@@ -2,6 +2,7 @@
 
 mod blocks;
 pub mod html;
+mod notes;
 pub mod office;
 pub mod pdf;
 pub mod raster;

@@ -1,6 +1,7 @@
 //! Word, Excel and PowerPoint files: which one this is, and whether all of it can be read.
 
 use std::io::Cursor;
+use std::sync::Arc;
 
 use office_oxide::cfb::CfbReader;
 use office_oxide::core::Error as PackageError;
@@ -13,6 +14,7 @@ use office_oxide::xlsx::XlsxError;
 use office_oxide::{Document, DocumentFormat, OfficeError};
 use zip::ZipArchive;
 
+use super::notes::Notes;
 use super::{blocks, sheet};
 use crate::document::Section;
 use crate::kind::COMPOUND_FILE;
@@ -22,10 +24,11 @@ const MOST_UNPACKED_BYTES: u64 = 1 << 30;
 
 pub fn read(bytes: Vec<u8>) -> Result<Vec<Section>, Problem> {
     let format = if bytes.starts_with(COMPOUND_FILE) { compound_format(&bytes)? } else { package_format(&bytes)? };
-    let document = Document::from_reader(Cursor::new(bytes), format).map_err(problem)?;
+    let bytes: Arc<[u8]> = bytes.into();
+    let document = Document::from_reader(Cursor::new(Arc::clone(&bytes)), format).map_err(problem)?;
     // The library's common model stops at 10,000 rows, so workbooks are read from their cells.
     if let Some(workbook) = document.as_xlsx() {
-        return sheet::read(workbook);
+        return sheet::read(workbook, &Notes::of(&bytes));
     }
     let content = document.to_ir();
     // Asking for the damage converts the document again, so it waits for a sign of some.
@@ -56,12 +59,10 @@ fn package_format(bytes: &[u8]) -> Result<DocumentFormat, Problem> {
         let entry = archive.by_index_raw(index).map_err(Problem::damaged)?;
         unpacked = unpacked.saturating_add(entry.size());
         encrypted |= entry.encrypted();
-        format = format.or(match entry.name_raw() {
-            name if name.starts_with(b"word") && matches!(name.get(4), Some(b'/' | b'\\')) => {
-                Some(DocumentFormat::Docx)
-            }
-            name if name.starts_with(b"xl") && matches!(name.get(2), Some(b'/' | b'\\')) => Some(DocumentFormat::Xlsx),
-            name if name.starts_with(b"ppt") && matches!(name.get(3), Some(b'/' | b'\\')) => Some(DocumentFormat::Pptx),
+        format = format.or(match entry.name_raw().split(|byte| b"/\\".contains(byte)).next() {
+            Some(b"word") => Some(DocumentFormat::Docx),
+            Some(b"xl") => Some(DocumentFormat::Xlsx),
+            Some(b"ppt") => Some(DocumentFormat::Pptx),
             _ => None,
         });
     }
@@ -87,10 +88,16 @@ fn compound_format(bytes: &[u8]) -> Result<DocumentFormat, Problem> {
         ("Book", DocumentFormat::Xls),
         ("PowerPoint Document", DocumentFormat::Ppt),
     ];
-    let found = streams.into_iter().find(|(stream, _)| container.has_root_entry(stream));
-    found
-        .map(|(_, format)| format)
-        .ok_or_else(|| Problem::Unsupported("an Outlook message or other OLE file".to_owned()))
+    match streams.into_iter().find(|(stream, _)| container.has_root_entry(stream)) {
+        Some((_, format)) => Ok(format),
+        None if container.has_root_entry("__properties_version1.0") => {
+            Err(Problem::Unsupported("an Outlook message".to_owned()))
+        }
+        None if container.entries().is_empty() || !container.warnings().is_empty() => {
+            Err(Problem::damaged("it is cut short or corrupt"))
+        }
+        None => Err(Problem::Binary),
+    }
 }
 
 fn problem(error: OfficeError) -> Problem {

@@ -1,6 +1,16 @@
 //! Tables, as Markdown, for documents and spreadsheets alike.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// As in browsers.
+const WIDEST_MERGE: u32 = 1000;
+
+/// A cell as documents and web pages list them: those that a merged cell covers are absent from their rows.
+pub struct Cell {
+    pub text: String,
+    pub columns: u32,
+    pub rows: u32,
+}
 
 /// The cells that hold text. It is sparse, since a sheet may have one value in its millionth row.
 #[derive(Default)]
@@ -9,6 +19,33 @@ pub struct Grid {
 }
 
 impl Grid {
+    pub fn from_rows(rows: Vec<Vec<Cell>>) -> Self {
+        let mut grid = Self::default();
+        let mut merges = Vec::new();
+        // From the column at which a merge starts, to the column after it and its last row.
+        let mut covered: HashMap<u32, (u32, u32)> = HashMap::new();
+        for (cells, row) in rows.into_iter().zip(0u32..) {
+            let mut column = 0;
+            for cell in cells {
+                while let Some(&(end, _)) = covered.get(&column).filter(|(_, last_row)| *last_row >= row) {
+                    column = end;
+                }
+                grid.set(row, column, &cell.text);
+                let end = column + cell.columns.clamp(1, WIDEST_MERGE);
+                if cell.rows > 1 {
+                    let last_row = row.saturating_add(cell.rows - 1);
+                    covered.insert(column, (end, last_row));
+                    merges.push((row, column, last_row));
+                }
+                column = end;
+            }
+        }
+        for (row, column, last_row) in merges {
+            grid.merge_down(row, column, last_row);
+        }
+        grid
+    }
+
     pub fn set(&mut self, row: u32, column: u32, text: &str) {
         let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         if !lines.is_empty() {

@@ -153,3 +153,20 @@ fn cause_of_death(output: &Output, memory_bytes: u64) -> Problem {
         _ => Problem::damaged(format_args!("it crashed the parser, {}", output.status)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_busy_child_ends_when_its_parent_is_gone() {
+        let page = "<div>".repeat(2_000_000);
+        let request = Request { job: Job::ReadHtml, length: page.len(), memory_bytes: 1 << 30, text_bytes: 1 << 30 };
+        let mut child = command().unwrap().spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(format!("{}\n{page}", serde_json::to_string(&request).unwrap()).as_bytes()).await.unwrap();
+        // The kernel does just this for a process that was killed.
+        drop(input);
+        assert_eq!(child.wait().await.unwrap().code(), Some(child::CANNOT_WORK));
+    }
+}
