@@ -17,6 +17,8 @@ pub enum Root {
     Inputs,
     /// The current element of the enclosing map, whatever `as` calls it.
     Item,
+    /// That element's key, as text. The path is empty.
+    Key,
     /// The fields of the step with this [`index`](crate::Step::index). The path starts with a field's name.
     Step(usize),
     /// The run: the path is `id`, `date` or `week`.

@@ -134,9 +134,9 @@ impl Resolver<'_> {
                     }),
                     Err(_) => None,
                 };
-                let items = elements.iter().flat_map(|elements| &elements.items).filter(|item| !item.is_null());
-                for item in items.map(Some).chain([None]) {
-                    let values = Values { outer: Some(self.values), item, ..Values::default() };
+                let elements = elements.iter().flat_map(|elements| elements.keys.iter().zip(&elements.items));
+                for element in elements.filter(|(_, item)| !item.is_null()).map(Some).chain([None]) {
+                    let values = Values { outer: Some(self.values), element, ..Values::default() };
                     map.steps.iter().for_each(|inner| Resolver { values: &values, ..*self }.cover_named_by(inner));
                 }
             }

@@ -186,9 +186,11 @@ impl<'a> Interpreter<'a> {
             Collect::Fields(index) => Some(index),
             Collect::Paths => None,
         };
-        let (outer, items, unknown) = (&*values, &items, &crate::preview::Uncertainty::default());
+        let (outer, unknown) = (&*values, &crate::preview::Uncertainty::default());
+        let elements = (&keys, &items);
         let element = |index: usize, scope: Scope| async move {
-            let mut values = Values { outer: Some(outer), item: Some(&items[index]), ..Values::default() };
+            let element = Some((&elements.0[index], &elements.1[index]));
+            let mut values = Values { outer: Some(outer), element, ..Values::default() };
             self.run_steps(&map.steps, &scope, &mut values).await?;
             let value = match collected {
                 Some(index) => values.fields.remove(&index),

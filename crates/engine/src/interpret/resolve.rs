@@ -64,7 +64,7 @@ impl Resolver<'_> {
             self.feedback.zip(notes.last()).map(|((gate, _), note)| Resolver { feedback: Some((gate, note)), ..*self });
         let revised = revised.map(|resolver| resolver.text(&step.prompt)).transpose()?;
         // `reports/{steps.period.name}.md` is a series, of which the new one does not replace the last.
-        let is_series = self.values.item.is_none() && step.out.iter().any(|out| out.references().next().is_some());
+        let is_series = self.values.element.is_none() && step.out.iter().any(|out| out.references().next().is_some());
         Ok(AgentWork {
             prompt: self.text(&step.prompt)?,
             tools: step.tools.as_deref().map(Cow::Borrowed),

@@ -60,7 +60,7 @@ pub(super) struct Roster {
 #[derive(Default)]
 pub(super) struct Values<'a> {
     pub outer: Option<&'a Values<'a>>,
-    pub item: Option<&'a Value>,
+    pub element: Option<(&'a ElementKey, &'a Value)>,
     /// By step index.
     pub fields: FxHashMap<usize, Value>,
     pub rosters: FxHashMap<usize, Roster>,
@@ -99,7 +99,8 @@ impl Resolver<'_> {
             Root::Config => &self.plan.config,
             Root::Inputs => self.scope.inputs(),
             Root::Trigger => &self.scope.run().trigger,
-            Root::Item => self.values.item.ok_or(Unresolved::Unknown)?,
+            Root::Item => self.values.element.ok_or(Unresolved::Unknown)?.1,
+            Root::Key => return Ok(self.values.element.ok_or(Unresolved::Unknown)?.0.text().to_string().into()),
             Root::Run => {
                 run = self.scope.run().fields();
                 &run

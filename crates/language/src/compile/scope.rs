@@ -75,6 +75,7 @@ impl<'a> Scope<'a> {
                 self.step(name, rest).map(|(index, shape)| (Root::Step(index), shape, rest))
             }
             ([root, rest @ ..], Some((variable, shape))) if root == variable => Ok((Root::Item, shape.clone(), rest)),
+            (["key", rest @ ..], Some(_)) => Ok((Root::Key, Shape::Text, rest)),
             _ => Err(self.unknown_root(segments)),
         }
     }
@@ -117,7 +118,9 @@ impl<'a> Scope<'a> {
         let (root, path) = (segments.first().copied().unwrap_or_default(), segments.join("."));
         let escape = format!("write {} to keep it as text", quoted(&format!("{{{{{path}}}}}")));
         let meant = match self.variable() {
-            None if root == "item" => return format!("stands outside any map; move the step into one, or {escape}"),
+            None if matches!(root, "item" | "key") => {
+                return format!("stands outside any map; move the step into one, or {escape}");
+            }
             Some(variable) if root == "item" => Some(quoted(variable)),
             _ if self.directory.contains_key(root) => Some(quoted(&format!("{{steps.{path}}}"))),
             _ if self.config.get(root).is_some() => Some(quoted(&format!("{{config.{path}}}"))),

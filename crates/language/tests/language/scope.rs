@@ -26,7 +26,7 @@ fn assert_in_scope(plan: &Plan, steps: &[Step], mut finished: HashMap<usize, Vec
         assert!(!in_map || !matches!(step.kind, StepKind::Map(_) | StepKind::Gate(_)));
         for reference in step.references() {
             match reference.root {
-                Root::Item => assert!(in_map),
+                Root::Item | Root::Key => assert!(in_map),
                 Root::Config => assert!(reference.path.first().is_none_or(|key| plan.config.get(key).is_some())),
                 Root::Step(index) => assert!(match (finished.get(&index), &plan.step(index).unwrap().kind) {
                     (Some(fields), _) => fields.contains(&reference.path[0]),
