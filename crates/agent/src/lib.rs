@@ -1,1 +1,18 @@
-//! The agent turn loop, its tools and skills.
+//! The conversation between a step and a model: attachments, the rounds of tool calls, and the tools themselves.
+//!
+//! It must not know what makes a reply good enough, or whether a step needs to run: those are the engine's. Every file
+//! is reached through the step's trace, and every model through `cairn-model`.
+
+mod assistant;
+mod attachments;
+mod builtin;
+mod dialogue;
+mod reader;
+mod relay;
+mod tool;
+
+pub use assistant::{Assistant, AssistantSettings};
+pub use dialogue::{Dialogue, MAX_TOOL_ROUNDS};
+pub use reader::Vision;
+pub use relay::step_error;
+pub use tool::{Tool, ToolError, ToolOutput, definition};

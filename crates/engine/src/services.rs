@@ -58,14 +58,23 @@ pub trait Conversation: Send {
 /// One message to a model.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Ask<'a> {
-    /// The whole text, in which the engine has already described `outputs`.
+    /// The task.
     pub text: &'a str,
-    /// Files to put before the text.
+    /// Files to put after the task.
     pub attach: &'a [WorkspacePath],
+    /// What to put last, where models heed it best: the form of the reply. It may be empty.
+    pub closing: &'a str,
     /// Whether an attachment that is too long may be cut.
     pub fit: bool,
     /// The shape that the reply must have, for providers that can enforce it. The engine verifies it regardless.
     pub outputs: Option<&'a Outputs>,
+}
+
+impl Ask<'_> {
+    /// The message without its files.
+    pub fn whole_text(&self) -> String {
+        if self.closing.is_empty() { self.text.to_owned() } else { format!("{}\n\n{}", self.text, self.closing) }
+    }
 }
 
 /// A model's answer.

@@ -101,11 +101,12 @@ struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    async fn ask(&mut self, text: &str, outputs: Option<&Outputs>) -> Result<String, StepError> {
+    async fn ask(&mut self, text: &str, closing: &str, outputs: Option<&Outputs>) -> Result<String, StepError> {
         let attach = std::mem::take(&mut self.attach);
         let attached = attach.iter().map(ToString::to_string).collect();
-        self.context.report(Activity::Prompt { text: text.to_owned(), attached });
-        let reply = self.conversation.ask(Ask { text, attach, fit: self.fit, outputs }, self.context).await?;
+        let ask = Ask { text, attach, closing, fit: self.fit, outputs };
+        self.context.report(Activity::Prompt { text: ask.whole_text(), attached });
+        let reply = self.conversation.ask(ask, self.context).await?;
         self.cut.extend(reply.cut);
         Ok(reply.text)
     }
@@ -126,7 +127,7 @@ impl AgentWork<'_> {
         let mut request = self.task(context, previous);
         let mut attempt = 1;
         loop {
-            let checked = match self.attempt(&mut turn, &self.with_instruction(request)).await {
+            let checked = match self.attempt(&mut turn, &request).await {
                 Ok(result) => further_check(&result).await.map(|()| result),
                 failed => failed,
             };
@@ -167,18 +168,18 @@ impl AgentWork<'_> {
         task
     }
 
-    fn with_instruction(&self, request: String) -> String {
+    fn closing(&self) -> String {
         match (self.replied_outputs(), &self.out) {
-            (Some(outputs), _) => format!("{request}\n\n{}", reply::ask_for(outputs)),
+            (Some(outputs), _) => reply::ask_for(outputs),
             (None, Some(_)) => {
-                request + "\n\nYour reply is saved to a file as it is, so give the whole document and nothing else."
+                "Your reply is saved to a file as it is, so give the whole document and nothing else.".into()
             }
-            (None, None) => request,
+            (None, None) => String::new(),
         }
     }
 
     async fn attempt(&self, turn: &mut Turn<'_>, request: &str) -> Result<Value, StepError> {
-        let reply = turn.ask(request, self.replied_outputs()).await?;
+        let reply = turn.ask(request, &self.closing(), self.replied_outputs()).await?;
         let (document, fields) = self.read_reply(turn, reply).await?;
         let mut result = Fields::new();
         if let Some(out) = &self.out {
@@ -213,8 +214,8 @@ impl AgentWork<'_> {
         };
         self.requires.verify(&document).map_err(StepError::Rejected)?;
         if let (None, Some(outputs)) = (&fields, self.outputs.as_deref()) {
-            let request = format!("Now describe that document. {}", reply::ask_for(outputs));
-            fields = Some(reply::fields(&turn.ask(&request, Some(outputs)).await?, outputs)?);
+            let description = turn.ask("Now describe that document.", &reply::ask_for(outputs), Some(outputs)).await?;
+            fields = Some(reply::fields(&description, outputs)?);
         }
         Ok((document, fields))
     }
