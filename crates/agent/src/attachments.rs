@@ -1,6 +1,7 @@
 //! A message with files in it, and cutting those to fit a model's context.
 
 use cairn_engine::{Ask, StepError};
+use cairn_language::Fit;
 use cairn_model::{ChatModel, Message, Request};
 use cairn_workspace::WorkspacePath;
 
@@ -17,7 +18,7 @@ pub(crate) struct Attachments {
     text: String,
     closing: String,
     files: Vec<(WorkspacePath, Content)>,
-    may_cut: bool,
+    fit: Fit,
     /// The most bytes shown of any one file. Lowering it cuts the longest files first.
     cap: usize,
     reported: Vec<WorkspacePath>,
@@ -34,7 +35,7 @@ impl Attachments {
             files.push((path.clone(), content));
         }
         let (text, closing) = (ask.text.to_owned(), ask.closing.to_owned());
-        let mut attachments = Self { text, closing, files, may_cut: ask.fit, cap: 0, reported: Vec::new() };
+        let mut attachments = Self { text, closing, files, fit: ask.fit, cap: 0, reported: Vec::new() };
         attachments.cap = attachments.texts().map(|(_, text)| text.len()).max().unwrap_or(0);
         Ok(attachments)
     }
@@ -70,12 +71,14 @@ impl Attachments {
         prompt
     }
 
-    /// Cuts the files to leave room for the rest of `request` and for a reply, if the model's window is known.
+    /// Cuts the files to the step's own limit and, if the model's window is known, to leave room for the rest of
+    /// `request` and for a reply.
     pub fn fit(&mut self, model: &dyn ChatModel, request: &Request) {
-        let Some(window) = model.context_window() else { return };
         let tools = request.tools.iter().map(|tool| format!("{} {}", tool.description, tool.parameters));
         let taken: usize = tools.chain([request.system.clone()]).map(|text| model.count_tokens(&text)).sum();
-        let room = usable(window).saturating_sub(taken);
+        let left = model.context_window().map(|window| usable(window).saturating_sub(taken));
+        let allowed = if let Fit::Tokens(tokens) = self.fit { Some(tokens) } else { None };
+        let Some(room) = left.into_iter().chain(allowed).min() else { return };
         self.cap = self.cap.min(room.saturating_mul(MOST_BYTES_IN_A_TOKEN).max(SHORTEST_CUT));
         loop {
             let tokens = model.count_tokens(&self.prompt());
@@ -87,7 +90,7 @@ impl Attachments {
 
     /// Cuts further after the model refused a prompt of `tokens`. False if that is not allowed, or of no use.
     pub fn shrink(&mut self, tokens: Option<usize>, window: Option<usize>) -> bool {
-        self.may_cut
+        self.fit != Fit::Never
             && match tokens.zip(window.map(usable)) {
                 Some((tokens, room)) if room < tokens => self.scale(room, tokens),
                 _ => self.scale(1, 2),

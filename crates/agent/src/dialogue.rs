@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use cairn_convert::Converter;
 use cairn_engine::{Activity, Ask, Conversation, Reply, StepContext, StepError};
-use cairn_language::Outputs;
+use cairn_language::{Fit, Outputs};
 use cairn_model::{ChatModel, Message, ModelError, Request, ToolCall, ToolResult};
 use serde_json::Value;
 
@@ -56,7 +56,7 @@ impl Dialogue {
             return Ok(());
         }
         let mut attachments = Attachments::read(ask, self.reader(context)).await?;
-        if ask.fit {
+        if ask.fit != Fit::Never {
             Relay::new(&*self.model, context).load().await?;
             attachments.fit(&*self.model, &self.request);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use cairn_language::{Command, Outputs};
+use cairn_language::{Command, Fit, Outputs};
 use cairn_workspace::{Fingerprint, WorkspacePath};
 use serde_json::Value;
 
@@ -64,8 +64,8 @@ pub struct Ask<'a> {
     pub attach: &'a [WorkspacePath],
     /// What to put last, where models heed it best: the form of the reply. It may be empty.
     pub closing: &'a str,
-    /// Whether an attachment that is too long may be cut.
-    pub fit: bool,
+    /// How far the attachments may be cut.
+    pub fit: Fit,
     /// The shape that the reply must have, for providers that can enforce it. The engine verifies it regardless.
     pub outputs: Option<&'a Outputs>,
 }

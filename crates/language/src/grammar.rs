@@ -38,6 +38,8 @@ pub(crate) enum Form {
     /// A whole number, or a reference to one.
     Count,
     Flag,
+    /// A flag, or a number of tokens.
+    Fit,
     Duration,
     Version,
     Choice(&'static [&'static str]),
@@ -148,7 +150,12 @@ pub(crate) const STEP_TYPES: &[Variant<StepType>] = &[
             required("prompt", Form::Template, "What the model is asked."),
             optional("tools", Form::Tools, "The tools that it gets. Left out: the profile's read-only tools."),
             optional("attach", Form::Paths, "Files to put in the prompt, as text or as images."),
-            defaulted("fit", Form::Flag, "false", "Cut an attachment that is too long for the model."),
+            defaulted(
+                "fit",
+                Form::Fit,
+                "false",
+                "Cut attachments that are too long for the model, or for a message of this many tokens.",
+            ),
             optional("model", Form::Literal, "One of the operator's models. Left out: the run's."),
             optional("out", Form::Path, "The file that the reply is written to."),
             optional("kind", Form::Choice(KINDS), "The document's format; `json`, `yaml` and `csv` must parse."),

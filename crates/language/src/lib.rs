@@ -32,7 +32,7 @@ pub use environment::Environment;
 pub use manual::{reference, reference_for};
 pub use outputs::{OutputField, Outputs};
 pub use plan::{
-    AgentStep, CapabilityStep, Choice, Collect, GateStep, MapStep, Over, Phase, Plan, SandboxStep, Step, StepKind,
+    AgentStep, CapabilityStep, Choice, Collect, Fit, GateStep, MapStep, Over, Phase, Plan, SandboxStep, Step, StepKind,
     Summary, SwitchStep,
 };
 pub use schema::json_schema;

@@ -76,6 +76,7 @@ fn described(form: Form) -> String {
         Form::Reference => "one reference",
         Form::Count => "a whole number, or one reference",
         Form::Flag => "true or false",
+        Form::Fit => "true, false or a whole number from 100",
         Form::Duration => "`\"90s\"`, `\"2h\"`, or seconds",
         Form::Tools => "a list of [tools](#tools)",
         Form::Capability => "a [capability](#capabilities)",

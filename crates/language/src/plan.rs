@@ -57,6 +57,42 @@ impl Plan {
     }
 }
 
+/// How far a step's attachments are cut. It is written `false`, `true` or as a number of tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub enum Fit {
+    /// Not at all: one that is too long fails the step.
+    #[default]
+    Never,
+    /// Until the prompt fits the model.
+    Window,
+    /// Until the message has at most this many tokens, and the prompt fits the model.
+    Tokens(usize),
+}
+
+impl TryFrom<Value> for Fit {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match (value.as_bool(), value.as_u64().and_then(|tokens| usize::try_from(tokens).ok())) {
+            (Some(false), _) => Ok(Self::Never),
+            (Some(true), _) => Ok(Self::Window),
+            (_, Some(tokens @ 100..)) => Ok(Self::Tokens(tokens)),
+            _ => Err("true, false or a number of tokens from 100"),
+        }
+    }
+}
+
+impl From<Fit> for Value {
+    fn from(fit: Fit) -> Self {
+        match fit {
+            Fit::Never => false.into(),
+            Fit::Window => true.into(),
+            Fit::Tokens(tokens) => tokens.into(),
+        }
+    }
+}
+
 /// A stage of a workflow, under which progress is counted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Phase {
@@ -170,7 +206,7 @@ pub struct AgentStep {
     /// Paths of files to put in the prompt, for [`Template::render_each`].
     pub attach: Vec<Template>,
     /// Whether an attachment that is too long may be cut.
-    pub fit: bool,
+    pub fit: Fit,
     /// The model, if it is not the run's.
     pub model: Option<String>,
     /// The path of the file that the reply is written to.

@@ -99,6 +99,7 @@ fn form(form: Form) -> Value {
         Form::AtLeast(least) => ParameterKind::AtLeast(least).json_schema(),
         Form::Count => or_reference(ParameterKind::AtLeast(0).json_schema()),
         Form::Flag => ParameterKind::Flag.json_schema(),
+        Form::Fit => json!({"type": ["boolean", "integer"], "minimum": 100}),
         Form::Duration => json!({"type": ["string", "number"], "examples": ["90s", "2h"]}),
         Form::Version => json!({"const": grammar::VERSION}),
         Form::Choice(choices) => json!({"enum": choices}),

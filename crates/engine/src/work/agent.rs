@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cairn_language::{Check, OutputKind, Outputs, Requires};
+use cairn_language::{Check, Fit, OutputKind, Outputs, Requires};
 use cairn_workspace::{Fingerprint, Glob, WorkspacePath, decode_text};
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ pub struct AgentWork<'a> {
     /// Files to put in the prompt.
     pub attach: Vec<WorkspacePath>,
     /// Whether an attachment that is too long may be cut.
-    pub fit: bool,
+    pub fit: Fit,
     /// The file that the reply is written to.
     pub out: Option<WorkspacePath>,
     /// The format of the document.
@@ -63,7 +63,7 @@ impl Work for AgentWork<'_> {
             .with("system prompt", setup.system_prompt)
             .with("tools", Fingerprint::of(tools.join(" ")))
             .with_json("attachments", &self.attach)
-            .with_json("fit", &self.fit.then_some(true))
+            .with_json("fit", &(self.fit != Fit::Never).then_some(self.fit))
             .with_json("outputs", &self.outputs)
             .with_json("out", &self.out)
             .with_json("kind", &self.kind)
@@ -96,7 +96,7 @@ struct Turn<'a> {
     context: &'a StepContext,
     /// The files that go with the next message: only the first has any.
     attach: &'a [WorkspacePath],
-    fit: bool,
+    fit: Fit,
     cut: Vec<WorkspacePath>,
 }
 

@@ -10,7 +10,7 @@ use crate::catalog::{self, TOOLS};
 use crate::check::{CheckTemplate, RequiresTemplate};
 use crate::grammar::{self, CheckType};
 use crate::outputs::{OutputField, Outputs};
-use crate::plan::{AgentStep, SandboxStep, StepKind};
+use crate::plan::{AgentStep, Fit, SandboxStep, StepKind};
 use crate::template::ValueTemplate;
 use crate::value::ValueType;
 use crate::wording::{listed, quoted, suggestion};
@@ -28,7 +28,7 @@ impl<'a> Compiler<'a, '_> {
             prompt: record.get("prompt").and_then(|node| self.prose(node)).unwrap_or_default(),
             tools,
             attach: self.each(record.get("attach"), Self::paths),
-            fit: self.flag(record, "fit").unwrap_or_default(),
+            fit: record.get("fit").and_then(|node| self.fit(node)).unwrap_or_default(),
             model: record.get("model").and_then(|node| self.model(node)),
             out: record.get("out").and_then(|node| self.writable_path(node)),
             kind: record.get("kind").and_then(|node| self.problems.constant(node, Choice(grammar::KINDS))),
@@ -66,6 +66,10 @@ impl<'a> Compiler<'a, '_> {
 
     fn flag(&mut self, record: &Record, name: &str) -> Option<bool> {
         self.problems.constant(record.get(name)?, Flag)
+    }
+
+    fn fit(&mut self, node: &Node) -> Option<Fit> {
+        Fit::try_from(node.to_value()).map_or_else(|expected| self.problems.mismatch(node, expected), Some)
     }
 
     fn retries(&mut self, record: &Record) -> u32 {
