@@ -1,9 +1,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cairn_model::{ChatModel, Listener, ModelError, ModelSettings, Models, Patience, Reply, Request};
-use cairn_testkit::{Answer, ScriptedModel};
+use cairn_model::{
+    ChatModel, Image, Listener, Message, ModelError, ModelSettings, Models, Patience, Reply, Request, ToolDefinition,
+    ToolResult,
+};
+use cairn_testkit::{Answer, Raw, ScriptedModel, chunk};
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 
 pub const KEY: &str = "key-for-the-scripted-model";
 
@@ -40,6 +44,10 @@ impl Fixture {
         self.model.complete(request, &self.heard).await
     }
 
+    pub fn last_body(&self) -> Value {
+        self.server.calls().pop().unwrap().body
+    }
+
     pub async fn ask(&self) -> Result<Reply, ModelError> {
         self.send(&Request::prompt("hello")).await
     }
@@ -65,4 +73,41 @@ impl Listener for Heard {
         self.text.lock().clear();
         self.delays.lock().push(delay);
     }
+}
+
+/// A whole stream of these deltas.
+pub fn deltas(deltas: impl IntoIterator<Item = Value>, finish: &str) -> Raw {
+    let chunks = deltas.into_iter().map(|delta| chunk(delta, None));
+    Raw::events(chunks.chain([chunk(json!({}), Some(finish))])).done()
+}
+
+pub fn with_tool(name: &str) -> Request {
+    let tool =
+        ToolDefinition { name: name.into(), description: "A tool.".into(), parameters: json!({"type": "object"}) };
+    Request { tools: vec![tool], ..Request::prompt("hello") }
+}
+
+pub fn with_schema() -> Request {
+    let properties = json!({"label": {"type": "string"}});
+    let schema =
+        json!({"type": "object", "properties": properties, "required": ["label"], "additionalProperties": false});
+    Request { schema: Some(schema), ..Request::prompt("hello") }
+}
+
+pub fn image() -> Image {
+    Image { media_type: "image/png", bytes: "png".into() }
+}
+
+/// The request that follows `reply`, with a result holding `images` for each of its calls.
+pub fn following(mut request: Request, reply: &Reply, images: &[Image]) -> Request {
+    request.messages.push(Message::Assistant(reply.clone()));
+    request.messages.extend(reply.tool_calls.iter().map(|call| {
+        Message::Tool(ToolResult {
+            call_id: call.id.clone(),
+            text: "done".into(),
+            images: images.into(),
+            is_error: false,
+        })
+    }));
+    request
 }
