@@ -3,7 +3,9 @@
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW, c_long};
 use rustix::fs::OFlags;
 
+// `libc` lacks these two for ARM64.
 pub const SYS_FCHMODAT2: c_long = 452;
+const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
 
 /// How a call names a file.
 #[derive(Clone, Copy)]
@@ -93,7 +95,7 @@ pub const ALWAYS_TRACED: &[Decoder] = &[
     (libc::SYS_mknodat, |[start, path, ..]| Call::Change(entry(start, path), Change::MakeSpecialFile)),
     (libc::SYS_symlinkat, |[target, start, path, ..]| Call::Change(entry(start, path), Change::MakeLink { target })),
     (libc::SYS_unlinkat, |[start, path, flags, ..]| remove(start, path, has(flags, AT_REMOVEDIR))),
-    (libc::SYS_renameat, |[start, from, to_start, to, ..]| rename(entry(start, from), entry(to_start, to), 0)),
+    (SYS_RENAMEAT, |[start, from, to_start, to, ..]| rename(entry(start, from), entry(to_start, to), 0)),
     (libc::SYS_renameat2, |[start, from, to_start, to, flags, _]| rename(entry(start, from), entry(to_start, to), flags)),
     (libc::SYS_linkat, |[start, from, to_start, to, flags, _]| link(start, from, entry(to_start, to), flags)),
     (libc::SYS_truncate, |[path, length, ..]| Call::Change(plain(path), Change::Truncate { length })),
