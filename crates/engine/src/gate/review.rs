@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use crate::{Fields, Journal};
 
-pub(crate) const APPROVE: &str = "approve";
 pub(crate) const REVISE: &str = "revise";
 pub(crate) const REJECT: &str = "reject";
 

@@ -69,10 +69,19 @@ impl<'a> Interpreter<'a> {
         if scope.pass.preview.is_none() {
             scope.journal().remember_names(plan, &names).map_err(|error| scope.abort(error.to_string()))?;
         }
-        let known: FxHashSet<&Arc<str>> = names.iter().collect();
-        let dropped = scope.pass.ledger.writers(|writer| !known.contains(&writer.step));
+        // For each step that can write, whether it has other keys than `main`.
+        let maps = Plan::walk(plan).filter(|step| matches!(step.kind, StepKind::Map(_)));
+        let keyed: FxHashSet<usize> = maps.flat_map(Step::walk).map(|step| step.index).collect();
+        let working = Plan::walk(plan)
+            .filter(|step| !matches!(step.kind, StepKind::Map(_) | StepKind::Switch(_) | StepKind::Gate(_)));
+        let known: FxHashMap<_, _> = working.map(|step| (&names[step.index], keyed.contains(&step.index))).collect();
+        let dropped = scope
+            .pass
+            .ledger
+            .writers(|writer| known.get(&writer.step).is_none_or(|keyed| !keyed && &*writer.key != "main"));
         scope.retire(&dropped)?;
-        scope.pass.ledger.pass_steps(dropped.into_iter().map(|writer| writer.step), Vec::new());
+        let gone = dropped.into_iter().map(|writer| writer.step).filter(|step| !known.contains_key(step));
+        scope.pass.ledger.pass_steps(gone, Vec::new());
 
         let place =
             |step: &Step| Place { step: names[step.index].clone(), phase: step.phase.as_str().into(), key: None };
