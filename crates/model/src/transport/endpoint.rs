@@ -158,7 +158,7 @@ impl Endpoint {
             let detail = format!("{detail}, for another {} minutes", asked.as_secs() / 60);
             return (ModelError::Quota { model, detail }, None);
         }
-        // While other calls get through, this one is only waiting its turn.
+        // While other calls get through, this one is only waiting its turn. One of the count may be its own attempt.
         let accepted = self.limiter.accepted();
         if accepted > record.accepted + 1 {
             record.rate_limits = 0;

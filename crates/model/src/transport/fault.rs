@@ -87,6 +87,8 @@ pub(super) fn diagnose(model: &str, status: u16, body: &Value, redact: impl Fn(&
 
     let error = match status {
         _ if status == 402 || says(NO_CREDIT) || is_daily_quota(error) => ModelError::Quota { model, detail },
+        // A request above the allowance of a whole minute will never get its turn.
+        429 if says(&["request too large"]) => too_long(model, error, &message),
         429 => ModelError::Transient { model, detail },
         _ if status == 413 || says(TOO_LONG) => too_long(model, error, &message),
         _ if says(FILTERED) => ModelError::Refused { model, detail },
@@ -154,8 +156,8 @@ fn is_daily_quota(error: &Value) -> bool {
 
 fn too_long(model: String, error: &Value, message: &str) -> ModelError {
     // Servers word it in either order, but the prompt is always the larger of the two.
-    let mut numbers = (message.split(|letter: char| !letter.is_ascii_digit()))
-        .filter_map(|digits| digits.parse::<usize>().ok())
+    let mut numbers = (message.split_whitespace())
+        .filter_map(|word| word.trim_matches(['(', ')', ',', '.']).parse::<usize>().ok())
         .filter(|number| *number >= 512);
     let pair = numbers.next().zip(numbers.next()).filter(|(one, other)| one != other);
     let field = |name: &str| usize::try_from(error[name].as_u64()?).ok();

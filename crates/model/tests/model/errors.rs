@@ -68,6 +68,7 @@ async fn an_overflow_shows_both_numbers() {
             400,
             "This model's maximum context length is 4096 tokens. However, your messages resulted in 9000 tokens.",
         ),
+        Raw::error(429, "Request too large for gpt-4o-2024-08-06 on tokens per min: Limit 4096, Requested 9000."),
         Raw::error(400, "prompt is too long: 9000 tokens > 4096 maximum"),
     ] {
         let expected = ModelError::TooLong { model: "openai:m".into(), tokens: Some(9000), window: Some(4096) };

@@ -1,0 +1,9 @@
+//! Conversations with a scripted model over HTTP, in a real folder.
+
+mod attachments;
+mod documents;
+mod file_tools;
+mod services;
+mod steps;
+mod support;
+mod turns;
