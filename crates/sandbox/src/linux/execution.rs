@@ -64,6 +64,10 @@ impl Execution<'_> {
         variables.entry("HOME".into()).or_insert_with(|| temporary.clone().into());
         variables.insert("CAIRN_OUTPUT".into(), temporary.join(OUTPUT_FILE).into());
         variables.insert("TMPDIR".into(), temporary.into());
+        let mut python_path = lane.setup.scratch.python_hook().into_os_string();
+        python_path
+            .extend(variables.get("PYTHONPATH").into_iter().flat_map(|granted| [":".as_ref(), granted.as_os_str()]));
+        variables.insert("PYTHONPATH".into(), python_path);
         let shell = |script| vec!["/bin/sh".to_owned(), "-c".to_owned(), script, "sh".to_owned()];
         let mut arguments = match &mut self.command {
             Command::Argv(arguments) => mem::take(arguments),

@@ -47,10 +47,11 @@ impl Setup {
         }
         let scratch = Scratch::create()?;
         let (temporary, memory) = (scratch.temporary(), scratch.shared_memory());
-        let view = match isolation {
+        let mut view = match isolation {
             Isolation::Namespaces => shared.with_scratch(&[(standard[0], &temporary), (standard[1], &memory)]),
             _ => shared.with_scratch(&[(&temporary, &temporary), (&memory, &memory), (standard[1], &memory)]),
         };
+        view.add_granted(&scratch.python_hook());
         Ok(Self { isolation, network, workspace: workspace.to_owned(), view, scratch })
     }
 

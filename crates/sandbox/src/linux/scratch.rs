@@ -18,9 +18,10 @@ impl Scratch {
         let mut builder = tempfile::Builder::new();
         let folder = builder.prefix("cairn-sandbox-").permissions(Permissions::from_mode(0o700)).tempdir()?;
         let scratch = Self(folder.path().canonicalize()?);
-        for part in [scratch.temporary(), scratch.shared_memory(), scratch.new_root()] {
+        for part in [scratch.temporary(), scratch.shared_memory(), scratch.new_root(), scratch.python_hook()] {
             fs::create_dir(part)?;
         }
+        fs::write(scratch.python_hook().join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
         let _kept = folder.keep();
         Ok(scratch)
     }
@@ -33,6 +34,11 @@ impl Scratch {
     /// What stands in for `/dev/shm`.
     pub fn shared_memory(&self) -> PathBuf {
         self.0.join("shm")
+    }
+
+    /// The first folder on `$PYTHONPATH`. Its one module makes imports traceable by name.
+    pub fn python_hook(&self) -> PathBuf {
+        self.0.join("python")
     }
 
     /// Where the root of a mount namespace is put together.

@@ -122,6 +122,11 @@ impl View {
         view
     }
 
+    /// Adds a read-only folder whose path holds no link.
+    pub fn add_granted(&mut self, folder: &Path) {
+        self.add(Region::new(folder, folder, Kind::Granted));
+    }
+
     pub fn regions(&self) -> &[Region] {
         &self.regions
     }

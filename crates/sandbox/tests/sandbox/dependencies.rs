@@ -86,6 +86,22 @@ fn python_depends_on_its_script_modules_and_data_but_not_on_bytecode() {
 }
 
 #[test]
+fn a_new_file_beside_a_python_script_counts_only_if_the_script_would_find_it() {
+    in_each_mode(|bench| {
+        bench.write("analyze.py", "import colorsys");
+        assert!(bench.executes("python3 analyze.py"));
+        bench.write("notes.txt", "");
+        assert!(!bench.executes("python3 analyze.py"));
+        bench.write("colorsys.py", "");
+        assert!(bench.executes("python3 analyze.py"));
+        bench.write("analyze.py", "import os; os.listdir(os.getcwd())");
+        assert!(bench.executes("python3 analyze.py"));
+        bench.write("more.txt", "");
+        assert!(bench.executes("python3 analyze.py"));
+    });
+}
+
+#[test]
 fn a_search_of_the_whole_workspace_does_not_meet_the_journal() {
     in_each_mode(|bench| {
         bench.write(".workflow/other/entry.json", "needle");

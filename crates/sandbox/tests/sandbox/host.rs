@@ -39,7 +39,10 @@ fn that_holds_for_whoever_runs_the_tests_even_root() {
 fn the_environment_and_descriptors_are_clean() {
     in_each_mode(|bench| {
         let names = bench.stdout("env | cut -d= -f1 | grep -vxE 'PYENV_VERSION|SHLVL|_' | sort | xargs");
-        assert_eq!(names, "CAIRN_OUTPUT HOME LANG PATH PWD PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED TMPDIR\n");
+        assert_eq!(
+            names,
+            "CAIRN_OUTPUT HOME LANG PATH PWD PYTHONDONTWRITEBYTECODE PYTHONPATH PYTHONUNBUFFERED TMPDIR\n"
+        );
         // The last is the one that `ls` opens.
         assert_eq!(bench.stdout("ls /proc/self/fd | xargs"), "0 1 2 3\n");
     });
