@@ -50,6 +50,11 @@ impl Dialogue {
     }
 
     async fn say(&mut self, ask: Ask<'_>, context: &StepContext) -> Result<(), StepError> {
+        for (offer, sent) in self.offers.iter().zip(&mut self.request.tools) {
+            if let Offer::Extra(tool) = offer {
+                *sent = tool.fetch_definition().await?;
+            }
+        }
         self.request.schema = ask.outputs.map(Outputs::json_schema);
         if ask.attach.is_empty() {
             self.request.messages.push(Message::user(ask.whole_text()));

@@ -5,14 +5,18 @@
 
 mod assistant;
 mod attachments;
+mod authoring;
 mod builtin;
 mod dialogue;
 mod reader;
 mod relay;
+mod skills;
 mod tool;
 
 pub use assistant::{Assistant, AssistantSettings};
+pub use authoring::{WorkflowShelf, equip_for_authoring};
 pub use dialogue::{Dialogue, MAX_TOOL_ROUNDS};
 pub use reader::Vision;
 pub use relay::step_error;
+pub use skills::{SkillError, Skills};
 pub use tool::{Tool, ToolError, ToolOutput, definition};

@@ -13,6 +13,11 @@ pub trait Tool: Send + Sync {
     /// What the model is told of it.
     fn definition(&self) -> &ToolDefinition;
 
+    /// The definition that is sent, for a tool that must first ask its server. It is called before each message.
+    async fn fetch_definition(&self) -> Result<ToolDefinition, StepError> {
+        Ok(self.definition().clone())
+    }
+
     /// Whether it changes nothing, and so is offered to a step that names no tools.
     fn is_read_only(&self) -> bool {
         false

@@ -4,6 +4,7 @@ mod attachments;
 mod documents;
 mod file_tools;
 mod services;
+mod skills;
 mod steps;
 mod support;
 mod turns;

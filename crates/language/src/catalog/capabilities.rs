@@ -6,7 +6,7 @@ use super::parameter::ParameterKind::{AtLeast, Choice, Flag, Object, Path, Recor
 use super::parameter::{self, Parameter};
 use crate::outputs::Outputs;
 use crate::value::ValueError;
-use crate::value::ValueType::{self, Bool, Int, List, Str};
+use crate::value::ValueType::{self, Bool, Int, List, Obj, Str};
 
 /// A platform operation that is safe to repeat.
 #[derive(Debug, PartialEq, Eq)]
@@ -73,6 +73,9 @@ const ENTITY: &[CapabilityOutput] = &[
     gives("created", Bool, "Whether this call made it."),
     gives("action", Str, "What happened to it."),
 ];
+
+/// The capability that reaches a profile's tool packages past its ceiling, and so needs trust.
+pub const CALL_TOOL: &str = "call_tool";
 
 /// Every capability.
 pub static CAPABILITIES: &[Capability] = &[
@@ -160,5 +163,17 @@ pub static CAPABILITIES: &[Capability] = &[
         ],
         outputs: &[gives("sent", Bool, "Whether this call sent it; false if it had been sent already.")],
         has_effect: true,
+    },
+    Capability {
+        name: CALL_TOOL,
+        doc: "Calls a tool of one of the profile's packages, once in each run. For trusted workflows only.",
+        arguments: &[
+            Parameter::required("tool", Text, "The tool, as `package__tool`."),
+            Parameter::optional("args", Object, "Its arguments."),
+            Parameter::optional("cache", Flag, "Let later runs reuse the answer to the same arguments."),
+        ],
+        outputs: &[gives("text", Str, "The answer as text."), gives("data", Obj, "The structured answer, or `{}`.")],
+        // Whatever it did, nothing can ask whether that still holds.
+        has_effect: false,
     },
 ];

@@ -6,6 +6,6 @@ mod capabilities;
 mod parameter;
 mod tools;
 
-pub use self::capabilities::{CAPABILITIES, Capability, CapabilityOutput, capability};
+pub use self::capabilities::{CALL_TOOL, CAPABILITIES, Capability, CapabilityOutput, capability};
 pub use self::parameter::{Parameter, ParameterKind};
 pub use self::tools::{TOOLS, Tool, tool};

@@ -101,7 +101,10 @@ pub static TOOLS: &[Tool] = &[
         name: "load_skill",
         description: "Load the instructions of one of the listed skills.",
         read_only: true,
-        parameters: &[Parameter::required("name", Text, "The skill's name.")],
+        parameters: &[
+            Parameter::required("name", Text, "The skill's name."),
+            Parameter::optional("file", Text, "Another file of the skill, which its instructions name."),
+        ],
     },
     Tool {
         name: "save_workflow",

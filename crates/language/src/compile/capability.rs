@@ -23,6 +23,10 @@ impl<'a> Compiler<'a, '_> {
                 .problems
                 .refuse(&call.span, format!("the profile allows `{name}`, but there is no such capability"));
         };
+        if capability.name == catalog::CALL_TOOL && !self.environment.trusted {
+            let help = "move this one into a profile, or give the tool to an agent step";
+            self.problems.error(&call.span, format!("only a trusted workflow can call `call_tool`; {help}"));
+        }
         let arguments = self.arguments(&record.members, capability.arguments);
         Some((StepKind::Capability(CapabilityStep { capability, arguments }), Shape::of_outputs(&capability.fields())))
     }

@@ -1,5 +1,6 @@
 //! Access to a workspace's files, confined to its folder.
 
+mod overlay;
 mod write;
 
 use std::borrow::Cow;
@@ -27,6 +28,8 @@ pub struct Workspace {
     spellings: RwLock<FxHashMap<WorkspacePath, PathBuf>>,
     stat_cache: OnceLock<Mutex<StatCache>>,
     unsynced: AtomicBool,
+    /// The folder whose files are [laid over](Self::overlaid) the others.
+    layer: Option<WorkspacePath>,
 }
 
 /// One name in a folder.
@@ -55,7 +58,14 @@ impl Workspace {
         let named = |error: io::Error| io::Error::new(error.kind(), format!("cannot open {}: {error}", root.display()));
         let root = root.canonicalize().map_err(named)?;
         let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(named)?;
-        Ok(Self { root, dir, spellings: RwLock::default(), stat_cache: OnceLock::new(), unsynced: false.into() })
+        Ok(Self {
+            root,
+            dir,
+            spellings: RwLock::default(),
+            stat_cache: OnceLock::new(),
+            unsynced: false.into(),
+            layer: None,
+        })
     }
 
     /// The folder, with links resolved.
@@ -100,7 +110,7 @@ impl Workspace {
         // Opening a named pipe would otherwise wait for a writer.
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
-        let file = self.dir.open_with(self.spelling(path), options.read(true)).at(path)?.into_std();
+        let file = self.dir.open_with(self.source(path), options.read(true)).at(path)?.into_std();
         let metadata = file.metadata().at(path)?;
         if metadata.is_file() { Ok((file, metadata)) } else { Err(FileError::new(path, FileErrorKind::NotAFile)) }
     }
@@ -129,12 +139,12 @@ impl Workspace {
 
     /// Whether a regular file is there, or a link to one in the workspace.
     pub fn is_file(&self, path: &WorkspacePath) -> bool {
-        self.dir.metadata(self.spelling(path)).is_ok_and(|metadata| metadata.is_file())
+        self.dir.metadata(self.source(path)).is_ok_and(|metadata| metadata.is_file())
     }
 
     /// The metadata of whatever is at `path`, without following a last link.
     pub fn metadata(&self, path: &WorkspacePath) -> Option<Metadata> {
-        self.root.join(self.spelling(path)).symlink_metadata().ok()
+        self.root.join(self.source(path)).symlink_metadata().ok()
     }
 
     /// When the file last changed in any way, in nanoseconds since the epoch.
@@ -192,8 +202,7 @@ impl Workspace {
         }
     }
 
-    /// The names in a folder, sorted.
-    pub fn list(&self, folder: &WorkspacePath) -> Result<Vec<Child>, FileError> {
+    fn list_on_disk(&self, folder: &WorkspacePath) -> Result<Vec<Child>, FileError> {
         let on_disk = self.spelling(folder);
         let mut children = Vec::new();
         for entry in self.dir.read_dir(&on_disk).at(folder)? {

@@ -23,3 +23,4 @@ fn workspace(files: &[&str]) -> (tempfile::TempDir, Workspace) {
     let opened = Workspace::open(&root).unwrap();
     (outside, opened)
 }
+mod overlay;
