@@ -33,8 +33,7 @@ def make_chunks() -> list[str]:
     chance = random.Random(1)
     return [
         " ".join(
-            sentence.format(chance.randrange(100))
-            for sentence in chance.choices(SENTENCES, k=chance.randint(1, 6))
+            sentence.format(chance.randrange(100)) for sentence in chance.choices(SENTENCES, k=chance.randint(1, 6))
         )
         for _ in range(CHUNKS)
     ]

@@ -73,6 +73,7 @@ impl Dialogue {
     /// The model's next reply. Attachments that may be cut are, until it accepts the prompt.
     async fn hear(&mut self, context: &StepContext) -> Result<cairn_model::Reply, StepError> {
         loop {
+            context.check_budget()?;
             let error = match Relay::new(&*self.model, context).complete(&self.request).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,

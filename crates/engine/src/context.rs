@@ -100,6 +100,11 @@ impl StepContext {
         self.0.events.emit(Event::StepRetrying { at: self.0.at.clone(), attempt, reason: reason.to_owned() });
     }
 
+    /// Fails if the run has no tokens left for another call to a model.
+    pub fn check_budget(&self) -> Result<(), StepError> {
+        self.0.within.as_ref().map_or(Ok(()), |(pass, _)| pass.check_tokens())
+    }
+
     /// Counts one call to `model` toward the run's usage and budget.
     pub fn charge(&self, model: &Arc<str>, usage: Usage) {
         self.report(Activity::Usage { model: model.clone(), usage });

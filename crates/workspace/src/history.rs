@@ -98,7 +98,10 @@ impl History {
         };
         let mut history = Self::default();
         for line in bytes.split(|byte| *byte == b'\n').skip(1) {
-            if let Ok(write) = serde_json::from_slice::<Write>(line) {
+            // A log that came with the folder must not be able to "restore" a definition or a git hook.
+            if let Ok(write) = serde_json::from_slice::<Write>(line)
+                && !write.path.is_reserved()
+            {
                 history.apply(write);
             }
         }

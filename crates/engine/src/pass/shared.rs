@@ -127,19 +127,21 @@ impl Shared {
 
     /// Counts one more executed step, if the budgets allow it.
     pub fn spend_step(&self) -> Result<(), StepError> {
+        self.check_tokens()?;
         let mut spent = self.spent.lock();
-        let exceeded = |what: &str, limit: u64, setting: &str| {
-            Err(StepError::Fatal(format!(
-                "the run used its budget of {limit} {what}; raise {setting}, or run again to continue"
-            )))
-        };
+        if spent.steps >= self.limits.max_steps {
+            return Err(over_budget(self.limits.max_steps, "steps", "CAIRN_MAX_STEPS"));
+        }
+        spent.steps += 1;
+        Ok(())
+    }
+
+    pub fn check_tokens(&self) -> Result<(), StepError> {
         match self.limits.max_tokens {
-            Some(limit) if spent.usage.total() >= limit => exceeded("tokens", limit, "CAIRN_MAX_TOKENS"),
-            _ if spent.steps >= self.limits.max_steps => exceeded("steps", self.limits.max_steps, "CAIRN_MAX_STEPS"),
-            _ => {
-                spent.steps += 1;
-                Ok(())
+            Some(limit) if self.spent.lock().usage.total() >= limit => {
+                Err(over_budget(limit, "tokens", "CAIRN_MAX_TOKENS"))
             }
+            _ => Ok(()),
         }
     }
 
@@ -179,4 +181,8 @@ impl Shared {
             Err(_) => profile.state(&target).map(|state| state.to_string()).unwrap_or_default(),
         }
     }
+}
+
+fn over_budget(limit: u64, unit: &str, setting: &str) -> StepError {
+    StepError::Fatal(format!("the run used its budget of {limit} {unit}; raise {setting}, or run again to continue"))
 }

@@ -180,11 +180,23 @@ impl AgentWork<'_> {
 
     async fn attempt(&self, turn: &mut Turn<'_>, request: &str) -> Result<Value, StepError> {
         let reply = turn.ask(request, &self.closing(), self.replied_outputs()).await?;
-        let (document, fields) = self.read_reply(turn, reply).await?;
+        let mut fields = self.replied_outputs().map(|outputs| reply::fields(&reply, outputs)).transpose()?;
+        let document = match (&fields, &self.out) {
+            (Some(fields), Some(_)) => format!("{:#}\n", Value::Object(fields.clone())),
+            (None, out) if out.is_some() || self.kind.is_some() => reply::document(&reply, self.kind, out.as_ref())?,
+            _ => reply,
+        };
         let mut result = Fields::new();
+        // Written before it is checked, so that a draft which fails stays on view among the step's failed files.
         if let Some(out) = &self.out {
             turn.context.trace().write(out, document.as_bytes())?;
             result.extend([("out".to_owned(), json!(out)), ("bytes".to_owned(), json!(document.len()))]);
+        }
+        self.kind.filter(|_| fields.is_none()).map_or(Ok(()), |kind| reply::verify_kind(&document, kind))?;
+        self.requires.verify(&document).map_err(StepError::Rejected)?;
+        if let (None, Some(outputs)) = (&fields, self.outputs.as_deref()) {
+            let description = turn.ask("Now describe that document.", &reply::ask_for(outputs), Some(outputs)).await?;
+            fields = Some(reply::fields(&description, outputs)?);
         }
         let subject = Subject { task: Some(&self.prompt), text: &document, model: self.model.as_deref() };
         checks::verify_all(&self.checks, subject, turn.context).await?;
@@ -197,26 +209,5 @@ impl AgentWork<'_> {
             result.insert("cut".to_owned(), json!(turn.cut));
         }
         Ok(result.into())
-    }
-
-    /// The document and the fields. With both `outputs` and a document to write, a second message asks for the fields.
-    async fn read_reply(&self, turn: &mut Turn<'_>, reply: String) -> Result<(String, Option<Fields>), StepError> {
-        let (document, mut fields) = match self.replied_outputs() {
-            Some(outputs) => {
-                let fields = reply::fields(&reply, outputs)?;
-                (
-                    if self.out.is_some() { format!("{:#}\n", Value::Object(fields.clone())) } else { reply },
-                    Some(fields),
-                )
-            }
-            None if self.out.is_some() || self.kind.is_some() => (reply::document(&reply, self.kind)?, None),
-            None => (reply, None),
-        };
-        self.requires.verify(&document).map_err(StepError::Rejected)?;
-        if let (None, Some(outputs)) = (&fields, self.outputs.as_deref()) {
-            let description = turn.ask("Now describe that document.", &reply::ask_for(outputs), Some(outputs)).await?;
-            fields = Some(reply::fields(&description, outputs)?);
-        }
-        Ok((document, fields))
     }
 }

@@ -1,6 +1,8 @@
 //! Reading a model's reply as fields or as a document.
 
 use cairn_language::{OutputKind, Outputs};
+use cairn_workspace::WorkspacePath;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::{Fields, StepError};
@@ -22,25 +24,35 @@ pub(super) fn fields(reply: &str, outputs: &Outputs) -> Result<Fields, StepError
 }
 
 /// The document in a reply: all of it, unless a fence is wrapped around a format in which fences mean nothing.
-pub(super) fn document(reply: &str, kind: Option<OutputKind>) -> Result<String, StepError> {
-    let document = match (unfenced(reply), kind) {
-        (Some(("markdown" | "md", inner)), _) => inner,
-        (_, None | Some(OutputKind::Markdown | OutputKind::Text)) | (None, _) => reply,
-        (Some((_, inner)), _) => inner,
-    };
-    let fault = match kind {
-        _ if document.trim().is_empty() => Some("the reply is empty".to_owned()),
-        Some(OutputKind::Json) => serde_json::from_str::<serde::de::IgnoredAny>(document)
-            .err()
-            .map(|error| format!("the reply is not valid JSON: {error}")),
-        Some(OutputKind::Yaml) => yaml_fault(document).map(|error| format!("the reply is not valid YAML: {error}")),
-        Some(OutputKind::Csv) => {
-            let mut rows = csv::ReaderBuilder::new().has_headers(false).from_reader(document.as_bytes());
-            rows.records().find_map(Result::err).map(|error| format!("the reply is not valid CSV: {error}"))
+pub(super) fn document(
+    reply: &str,
+    kind: Option<OutputKind>,
+    out: Option<&WorkspacePath>,
+) -> Result<String, StepError> {
+    let is_prose = match kind {
+        Some(kind) => matches!(kind, OutputKind::Markdown | OutputKind::Text),
+        None => {
+            out.and_then(WorkspacePath::extension).is_none_or(|ending| ["md", "markdown", "txt"].contains(&&*ending))
         }
-        _ => None,
     };
-    fault.map_or_else(|| Ok(document.to_owned()), |fault| Err(StepError::Rejected(fault)))
+    let wrapped = unfenced(reply).filter(|(language, _)| !is_prose || ["markdown", "md"].contains(language));
+    match wrapped.map_or(reply, |(_, inner)| inner) {
+        document if document.trim().is_empty() => Err(StepError::Rejected("the reply is empty".to_owned())),
+        document => Ok(document.to_owned()),
+    }
+}
+
+pub(super) fn verify_kind(document: &str, kind: OutputKind) -> Result<(), StepError> {
+    let (format, fault) = match kind {
+        OutputKind::Json => ("JSON", serde_json::from_str::<IgnoredAny>(document).err().map(|error| error.to_string())),
+        OutputKind::Yaml => ("YAML", yaml_fault(document).map(|error| error.to_string())),
+        OutputKind::Csv => {
+            let mut rows = csv::ReaderBuilder::new().has_headers(false).from_reader(document.as_bytes());
+            ("CSV", rows.records().find_map(Result::err).map(|error| error.to_string()))
+        }
+        OutputKind::Markdown | OutputKind::Text | OutputKind::Code => return Ok(()),
+    };
+    fault.map_or(Ok(()), |fault| Err(StepError::Rejected(format!("the reply is not valid {format}: {fault}"))))
 }
 
 /// Only the events are read, so that aliases are never expanded.

@@ -70,6 +70,23 @@ fn a_judge_and_a_command_give_feedback() {
 }
 
 #[test]
+fn the_token_budget_ends_a_step_that_keeps_trying() {
+    let mut folder = Folder::new();
+    folder.limits.max_tokens = Some(200);
+    folder.model.on("ASK", ["nonsense"]);
+    assert!(folder.define([ask("a", "ASK").with(json!({"retries": 9}))]).fail().contains("CAIRN_MAX_TOKENS"));
+    assert_eq!(folder.model.calls().len(), 2);
+}
+
+#[test]
+fn a_draft_that_failed_stays_on_view_in_the_journal() {
+    let mut folder = Folder::new();
+    folder.define([say("a", "not JSON", "data.json").with(json!({"kind": "json"}))]).fail();
+    assert_eq!(folder.read("data.json"), None);
+    assert_eq!(folder.read(".workflow/w/failed/step_a/main.files/data.json").unwrap(), "not JSON");
+}
+
+#[test]
 fn a_command_is_retried_from_a_clean_start() {
     let mut folder = Folder::new();
     let error = folder.define([shell("a", "printf x >> n; cat n >&2; exit 3").with(json!({"retries": 2}))]).fail();

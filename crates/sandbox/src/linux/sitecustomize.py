@@ -1,7 +1,7 @@
 """Makes Python ask for each module by name, where it would list the script's folder.
 
-A listing is a dependency on every name in the folder, so any new file beside a script would run it again. Asked by name,
-the trace holds exactly the modules that were found and those that were looked for.
+A listing is a dependency on every name in the folder, so any new file beside a script would run it again. Asked by
+name, the trace holds exactly the modules that were found and those that were looked for.
 """
 
 import os
