@@ -4,6 +4,7 @@
 //! manual are printed from the same tables.
 
 use crate::plan::Choice;
+use crate::triggers::EntityChange;
 
 /// One field of an object in a definition.
 #[derive(Debug)]
@@ -105,6 +106,8 @@ pub(crate) const DEFAULT_PHASE: &str = "main";
 /// The first segments of references, beside a map's variable.
 pub(crate) const ROOTS: [&str; 5] = ["config", "inputs", "steps", "run", "trigger"];
 pub(crate) const RUN_FIELDS: [&str; 3] = ["id", "date", "week"];
+pub(crate) const TRIGGER_FIELDS: [&str; 5] = ["kind", "time", "files", "entity", "chain"];
+pub(crate) const ENTITY_CHANGES: &[&str] = &[EntityChange::Created.name(), EntityChange::Updated.name()];
 pub(crate) const CHOICES: &[&str] = &[Choice::Approve.name(), Choice::Revise.name(), Choice::Reject.name()];
 pub(crate) const KINDS: &[&str] = &["markdown", "text", "code", "json", "yaml", "csv"];
 
@@ -118,7 +121,29 @@ pub(crate) const DEFINITION: &[Field] = &[
     optional("hint", Form::Literal, "What to prepare before a run."),
     defaulted("config", Form::Object, "{}", "Constants, for `{config.*}`."),
     optional("phases", Form::Records(PHASE), "The stages that progress is counted in. Left out: those the steps name."),
+    optional("triggers", Form::Record(TRIGGERS), "What starts it unattended, once a user has armed it."),
     required("steps", Form::Steps, "The steps, in order."),
+];
+
+pub(crate) const TRIGGERS: &[Field] = &[
+    optional("schedule", Form::Record(SCHEDULE), "Starts a run at fixed times."),
+    optional("files", Form::Record(FILES), "Starts a run when files arrive or change."),
+    optional("entity", Form::Record(ENTITY), "Starts a run for each entity of the item that changes."),
+];
+
+pub(crate) const SCHEDULE: &[Field] = &[
+    required("cron", Form::Literal, "Minute, hour, day, month and weekday, such as `0 8 * * MON`."),
+    required("timezone", Form::Literal, "Where those times hold, such as `Europe/Paris` or `UTC`."),
+];
+
+pub(crate) const FILES: &[Field] = &[
+    optional("glob", Form::Literal, "The files to watch. Left out: all of the upload folder."),
+    defaulted("settle", Form::Duration, "\"5s\"", "How long they must stay unchanged first."),
+];
+
+pub(crate) const ENTITY: &[Field] = &[
+    required("type_name", Form::Name, "The type of the entities, such as `issue`."),
+    defaulted("on", Form::Choices(ENTITY_CHANGES), "[\"created\", \"updated\"]", "The changes that count."),
 ];
 
 pub(crate) const PHASE: &[Field] = &[

@@ -21,12 +21,13 @@ mod outputs;
 mod plan;
 mod schema;
 mod template;
+mod triggers;
 mod value;
 mod wording;
 
 pub use check::{Check, CheckTemplate, OutputKind, Requires, RequiresTemplate};
 pub use command::{Command, CommandTemplate};
-pub use compile::{Compiled, compile};
+pub use compile::{Compiled, compile, compile_triggers};
 pub use diagnostic::{Diagnostic, Severity};
 pub use environment::Environment;
 pub use manual::{reference, reference_for};
@@ -37,4 +38,5 @@ pub use plan::{
 };
 pub use schema::json_schema;
 pub use template::{Reference, Root, Template, ValueTemplate};
+pub use triggers::{EntityChange, EntityTrigger, FilesTrigger, Schedule, Trigger};
 pub use value::{ValueError, ValueType, member, same_value, text_of};

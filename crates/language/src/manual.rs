@@ -52,8 +52,8 @@ fn field_rows(prefix: &str, fields: &[Field]) -> Vec<[String; 4]> {
         };
         rows.push([format!("`{prefix}{name}`"), described(form), default, doc.to_owned()]);
         match form {
-            Form::Record(inner) => rows.extend(field_rows(&format!("{name}."), inner)),
-            Form::Records(inner) => rows.extend(field_rows(&format!("{name}[]."), inner)),
+            Form::Record(inner) => rows.extend(field_rows(&format!("{prefix}{name}."), inner)),
+            Form::Records(inner) => rows.extend(field_rows(&format!("{prefix}{name}[]."), inner)),
             _ => {}
         }
     }

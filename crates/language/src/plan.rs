@@ -13,6 +13,7 @@ use crate::check::{CheckTemplate, OutputKind, RequiresTemplate};
 use crate::command::CommandTemplate;
 use crate::outputs::Outputs;
 use crate::template::{Reference, Template, ValueTemplate};
+use crate::triggers::Trigger;
 use crate::value::{ValueError, case_of, text_of};
 use crate::wording::{listed, shown};
 
@@ -34,6 +35,8 @@ pub struct Plan {
     pub config: Value,
     /// Every phase that a step belongs to, in order.
     pub phases: Vec<Phase>,
+    /// What may start it unattended.
+    pub triggers: Vec<Trigger>,
     /// The top-level steps.
     pub steps: Vec<Step>,
 }

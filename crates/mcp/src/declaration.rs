@@ -87,7 +87,9 @@ impl Written {
                 Server::Http { url, token_env }
             }
             _ => {
-                return Err("needs either `command` (with `args`, `env`, `pass_env`) or `url` (with `token_env`)".into());
+                return Err(
+                    "needs either `command` (with `args`, `env`, `pass_env`) or `url` (with `token_env`)".into()
+                );
             }
         };
         let timeout = (timeout.as_deref().map_or(Ok(DEFAULT_TIMEOUT), humantime::parse_duration))

@@ -15,6 +15,7 @@ mod row;
 mod sqlite;
 mod writer;
 
+pub mod deliveries;
 pub mod events;
 pub mod items;
 pub mod messages;
@@ -22,6 +23,7 @@ pub mod notifications;
 pub mod reviews;
 pub mod runs;
 pub mod tokens;
+pub mod triggers;
 pub mod users;
 
 pub use connection::{Connection, Dialect, Sql, Statement, Transaction, insert};

@@ -22,6 +22,7 @@ mod shape;
 mod steps;
 mod syntax;
 mod templates;
+mod triggers;
 
 use std::collections::HashMap;
 
@@ -31,6 +32,7 @@ use self::outline::Outliner;
 use self::phases::Phases;
 use self::problems::Problems;
 use self::scope::Scope;
+pub use self::triggers::compile_triggers;
 use crate::diagnostic::{Diagnostic, without_byte_order_mark};
 use crate::environment::Environment;
 use crate::grammar;
@@ -87,6 +89,7 @@ fn plan(problems: &mut Problems<'_>, environment: &Environment) -> Option<Plan> 
     let config = record.get("config").filter(|config| problems.object(config).is_some());
     let config = config.map_or(Value::Null, syntax::Node::to_value);
     let phases = Phases::declared(problems, record.take("phases"));
+    let triggers = problems.triggers(record.take("triggers"));
 
     let (outlines, directory) = Outliner::outline(problems, record.take("steps")?);
     let revisions = revise::check(problems, &outlines);
@@ -95,5 +98,15 @@ fn plan(problems: &mut Problems<'_>, environment: &Environment) -> Option<Plan> 
     let steps = compiler.steps(&outlines, steps::Enclosing::default());
     let phases = compiler.phases.into_list();
     drop(compiler.scope);
-    Some(Plan { title: title.unwrap_or_else(|| id.clone()), id, description, tag, hint, config, phases, steps })
+    Some(Plan {
+        title: title.unwrap_or_else(|| id.clone()),
+        id,
+        description,
+        tag,
+        hint,
+        config,
+        phases,
+        triggers,
+        steps,
+    })
 }

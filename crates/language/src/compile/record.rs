@@ -105,10 +105,8 @@ impl Problems<'_> {
             }
             let key = member.key();
             misspelt.extend(closest(key, unused()));
-            self.error(
-                &member.key_span,
-                format!("unknown field {} in {what}; {}", quoted(key), suggestion(key, unused())),
-            );
+            let help = if absent.is_empty() { "remove it".to_owned() } else { suggestion(key, unused()) };
+            self.error(&member.key_span, format!("unknown field {} in {what}; {help}", quoted(key)));
         }
         for &(name, required) in &absent {
             if required && !misspelt.contains(&name) {

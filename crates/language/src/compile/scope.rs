@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::outline::Directory;
 use super::revise::{Revision, Revisions};
 use super::shape::Shape;
-use crate::grammar::{ROOTS, RUN_FIELDS};
+use crate::grammar::{ROOTS, RUN_FIELDS, TRIGGER_FIELDS};
 use crate::template::{Reference, Root};
 use crate::wording::{closest, listed, quoted, suggestion};
 
@@ -67,7 +67,9 @@ impl<'a> Scope<'a> {
             (["config", rest @ ..], _) if self.config.is_null() => Ok((Root::Config, Shape::Unknown, rest)),
             (["config", rest @ ..], _) => Ok((Root::Config, Shape::Constants(vec![self.config]), rest)),
             (["inputs", rest @ ..], _) => Ok((Root::Inputs, Shape::Unknown, rest)),
-            (["trigger", rest @ ..], _) => Ok((Root::Trigger, Shape::Unknown, rest)),
+            (["trigger", rest @ ..], _) => {
+                Ok((Root::Trigger, Shape::record(TRIGGER_FIELDS.map(|name| (name, Shape::Unknown))), rest))
+            }
             (["run"], _) => Err(format!("names no field; choose from {}", listed(RUN_FIELDS))),
             (["run", rest @ ..], _) => Ok((Root::Run, Shape::record(RUN_FIELDS.map(|name| (name, Shape::Text))), rest)),
             (["steps"] | ["steps", _], _) => Err("names no field; write `{steps.NAME.FIELD}`".to_owned()),

@@ -26,7 +26,7 @@ macro_rules! mistakes {
     )*};
 }
 
-mistakes!(top_level, fields, references, outputs_and_checks, commands, capabilities, maps, switches, gates);
+mistakes!(top_level, fields, references, outputs_and_checks, commands, capabilities, maps, switches, gates, triggers);
 
 #[test]
 fn text_that_is_not_a_definition() {

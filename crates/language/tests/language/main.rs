@@ -12,3 +12,4 @@ mod plans;
 mod scope;
 mod support;
 mod templates;
+mod triggers;
