@@ -1,1 +1,50 @@
-//! Collections, search, context cards and the capabilities that change them.
+//! What outlives a run: collections of documents, search over them, context cards, entities and messages.
+//!
+//! [`Knowledge`] is the one way in. People reach it through its methods, and workflows through
+//! [`Knowledge::capabilities`]. Every path to a collection passes through `access`, in the transaction that uses it.
+//!
+//! This crate must not know how a workflow is written or a run is kept, nor which model makes its vectors.
+
+mod access;
+mod capabilities;
+mod cards;
+mod changes;
+mod collections;
+mod documents;
+mod effects;
+mod error;
+mod names;
+mod search;
+
+use std::sync::Arc;
+
+use cairn_convert::Converter;
+use cairn_model::Embedder;
+use cairn_store::Database;
+
+pub use access::Role;
+pub use capabilities::{Principal, Sight};
+pub use cards::{Card, CardDraft};
+pub use collections::{Collection, Member};
+pub use documents::{Document, Filed, FilingAction, Upload, Version};
+pub use effects::Entity;
+pub use error::{ErrorKind, KnowledgeError, Result};
+pub use search::{Found, Fragment, Hit, Method, Search};
+
+/// The knowledge base of one data folder. Clones share it.
+#[derive(Clone)]
+pub struct Knowledge {
+    database: Database,
+    converter: Converter,
+    index: Arc<dyn search::Index>,
+    vectors: Option<Arc<search::Vectors>>,
+}
+
+impl Knowledge {
+    /// Costs nothing until it is used. Without an `embedder`, search is by keyword alone.
+    pub fn new(database: Database, converter: Converter, embedder: Option<Arc<dyn Embedder>>) -> Self {
+        let index: Arc<dyn search::Index> = Arc::new(search::SqliteIndex::default());
+        let vectors = embedder.map(|embedder| search::Vectors::new(database.clone(), index.clone(), embedder));
+        Self { database, converter, index, vectors }
+    }
+}

@@ -1,0 +1,161 @@
+//! The passages that a document is searched in.
+
+use std::collections::HashMap;
+
+use cairn_convert::{Document, Kind};
+use cairn_store::{Transaction, insert};
+use sea_query::{Expr, ExprTrait, Order, Query};
+use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
+
+use crate::Result;
+use crate::search::Index;
+
+/// In bytes. That is about 110 tokens of English or of Chinese, which the smallest embedders read whole.
+const LENGTH: usize = 480;
+/// Keeps a phrase that straddles a cut in one piece somewhere.
+const OVERLAP: usize = 48;
+/// The splitter's time grows faster than its input, so it is given this much at once.
+const BLOCK: usize = 16 << 10;
+
+pub(super) struct Chunk {
+    place: Option<String>,
+    text: String,
+}
+
+struct Bytes;
+
+impl ChunkSizer for Bytes {
+    fn size(&self, chunk: &str) -> usize {
+        chunk.len()
+    }
+}
+
+/// Cuts a document at paragraphs and sentences, and never across two pages, slides or sheets.
+pub(super) async fn of_document(document: Document) -> Vec<Chunk> {
+    if document.text.len() <= BLOCK {
+        return cut(&document);
+    }
+    let cutting = tokio::task::spawn_blocking(move || cut(&document));
+    cutting.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+}
+
+pub(super) fn of_digest(digest: &str) -> impl Iterator<Item = Chunk> {
+    pieces(digest).into_iter().map(|(_, text)| Chunk { place: Some("digest".to_owned()), text: text.to_owned() })
+}
+
+fn cut(document: &Document) -> Vec<Chunk> {
+    let mut chunks = Vec::new();
+    for (place, text) in document.sections() {
+        let (mut line, mut counted) = (1, 0);
+        for (start, piece) in pieces(text) {
+            line += text[counted..start].matches('\n').count();
+            counted = start;
+            let line = || (document.kind == Kind::Text).then(|| format!("line {line}"));
+            chunks.push(Chunk { place: place.map(ToString::to_string).or_else(line), text: piece.to_owned() });
+        }
+    }
+    chunks
+}
+
+/// Each piece, with its offset.
+fn pieces(text: &str) -> Vec<(usize, &str)> {
+    let config = ChunkConfig::new(LENGTH).with_overlap(OVERLAP).expect("the overlap is shorter than a chunk");
+    let splitter = TextSplitter::new(config.with_sizer(Bytes));
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    loop {
+        let end = text.ceil_char_boundary(start + BLOCK);
+        let block = &text[start..end];
+        if block.len() <= LENGTH {
+            let piece = (end - block.trim_start().len(), block.trim());
+            pieces.extend((!piece.1.is_empty()).then_some(piece));
+            return pieces;
+        }
+        pieces.extend(splitter.chunk_indices(block).map(|(offset, piece)| (start + offset, piece)));
+        if end == text.len() {
+            return pieces;
+        }
+        // The block's end may have cut its last piece short, so the next block begins with that piece.
+        start = pieces.pop_if(|(offset, _)| *offset > start).map_or(end, |(offset, _)| offset);
+    }
+}
+
+/// What a document was searched by until now.
+#[derive(Default)]
+pub(super) struct Taken {
+    pub chunks: Vec<Chunk>,
+    /// By text, with the name of the embedder: a passage that stays the same is not embedded again.
+    vectors: HashMap<String, (String, Vec<f32>)>,
+}
+
+/// Takes a document out of search.
+pub(super) fn take(transaction: &Transaction<'_>, index: &dyn Index, document: &str) -> Result<Taken> {
+    let own = Expr::col("document_id").eq(document);
+    let mut query = Query::select();
+    query.columns(["id", "collection_id", "embedder", "place", "text"]).from("chunks").and_where(own.clone());
+    let mut taken = Taken::default();
+    transaction.each(query.order_by("id", Order::Asc), |row| {
+        let (id, chunk) = (row.get(0)?, Chunk { place: row.get(3)?, text: row.get(4)? });
+        if let Some(vector) = index.vector(transaction, id)? {
+            taken.vectors.insert(chunk.text.clone(), (row.get(2)?, vector));
+        }
+        taken.chunks.push(chunk);
+        index.remove(transaction, row.get(1)?, id)
+    })?;
+    transaction.execute(Query::delete().from_table("chunks").and_where(own))?;
+    Ok(taken)
+}
+
+/// Puts a document into search, and says whether the index has now gathered enough to catch up.
+pub(super) fn put(
+    transaction: &Transaction<'_>,
+    index: &dyn Index,
+    collection: i64,
+    document: &str,
+    path: &str,
+    chunks: &[Chunk],
+    earlier: &Taken,
+) -> Result<bool> {
+    // People look for a file by its name too. Its first passage answers for it.
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let mut title = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let mut batch_is_due = false;
+    for chunk in chunks {
+        let kept = earlier.vectors.get(&chunk.text);
+        let row = [
+            ("document_id", document.into()),
+            ("collection_id", collection.into()),
+            ("embedder", kept.map_or("", |(embedder, _)| embedder).into()),
+            ("place", chunk.place.clone().into()),
+            ("title", std::mem::take(&mut title).into()),
+            ("text", chunk.text.as_str().into()),
+        ];
+        let id = transaction.one(insert("chunks", row).returning_col("id"), |row| row.get(0))?;
+        if let Some((embedder, vector)) = kept {
+            index.set_vector(transaction, collection, id, embedder, vector)?;
+        }
+        batch_is_due |= index.completes_batch(id);
+    }
+    Ok(batch_is_due)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_are_short_in_order_and_leave_out_only_space() {
+        let words = ["pump ", "良率下降", "。", ". ", "\n", "\n\n", "\r\n", &"x".repeat(700), &" ".repeat(900)];
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..20 {
+            let kinds = random.usize(1..=words.len());
+            let text: String = (0..random.usize(..400)).map(|_| words[random.usize(..kinds)]).collect();
+            let mut covered = 0;
+            for (start, piece) in pieces(&text) {
+                assert!(!piece.is_empty() && piece.len() <= LENGTH && text[start..].starts_with(piece));
+                assert!(start <= covered || text[covered..start].trim().is_empty());
+                covered = start + piece.len();
+            }
+            assert_eq!(text[covered..].trim(), "");
+        }
+    }
+}
