@@ -39,6 +39,18 @@ impl AssistantSettings {
             converter: Converter::new(),
         }
     }
+
+    /// Adds a paragraph to the system prompt.
+    pub fn instruct(&mut self, paragraph: &str) {
+        let gap = if self.system_prompt.is_empty() { "" } else { "\n\n" };
+        self.system_prompt.extend([gap, paragraph]);
+    }
+
+    /// Adds a tool whatever the ceiling says.
+    pub fn grant(&mut self, tool: Arc<dyn Tool>) {
+        self.ceiling.iter_mut().for_each(|ceiling| ceiling.push(tool.definition().name.clone()));
+        self.extra_tools.push(tool);
+    }
 }
 
 /// The engine's [`Agent`].
@@ -93,6 +105,19 @@ impl Assistant {
     /// The names of all the tools that a step or a chat may ask for.
     pub fn tool_names(&self) -> Vec<String> {
         self.offers.iter().map(|offer| offer.name().into()).collect()
+    }
+
+    /// The names of the tools that can be used now, and each distinct reason why others cannot.
+    pub async fn reachable_tools(&self) -> (Vec<String>, Vec<StepError>) {
+        let (mut names, mut faults) = (Vec::new(), Vec::new());
+        for offer in &self.offers {
+            match offer {
+                Offer::Extra(tool) if let Err(fault) = tool.fetch_definition().await => faults.push(fault),
+                _ => names.push(offer.name().to_owned()),
+            }
+        }
+        faults.dedup();
+        (names, faults)
     }
 
     /// Begins a conversation that holds only the system prompt.

@@ -74,9 +74,7 @@ impl Attachments {
     /// Cuts the files to the step's own limit and, if the model's window is known, to leave room for the rest of
     /// `request` and for a reply.
     pub fn fit(&mut self, model: &dyn ChatModel, request: &Request) {
-        let tools = request.tools.iter().map(|tool| format!("{} {}", tool.description, tool.parameters));
-        let taken: usize = tools.chain([request.system.clone()]).map(|text| model.count_tokens(&text)).sum();
-        let left = model.context_window().map(|window| usable(window).saturating_sub(taken));
+        let left = model.context_window().map(|window| usable(window).saturating_sub(fixed_tokens(model, request)));
         let allowed = if let Fit::Tokens(tokens) = self.fit { Some(tokens) } else { None };
         let Some(room) = left.into_iter().chain(allowed).min() else { return };
         self.cap = self.cap.min(room.saturating_mul(MOST_BYTES_IN_A_TOKEN).max(SHORTEST_CUT));
@@ -130,6 +128,12 @@ impl Attachments {
 }
 
 /// The part of a window that a prompt may fill.
-fn usable(window: usize) -> usize {
+pub(crate) fn usable(window: usize) -> usize {
     window - (window / 4).min(MOST_ROOM_FOR_REPLY)
+}
+
+/// The tokens that a request takes before any message.
+pub(crate) fn fixed_tokens(model: &dyn ChatModel, request: &Request) -> usize {
+    let tools = request.tools.iter().map(|tool| format!("{} {}", tool.description, tool.parameters));
+    tools.chain([request.system.clone()]).map(|text| model.count_tokens(&text)).sum()
 }

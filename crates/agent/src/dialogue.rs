@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::assistant::Offer;
 use crate::attachments::Attachments;
+use crate::past::{Exchange, Past};
 use crate::reader::Reader;
 use crate::relay::Relay;
 use crate::{ToolError, ToolOutput, step_error};
@@ -26,23 +27,24 @@ pub struct Dialogue {
     request: Request,
     /// The last message that had attachments, by its place in the request. It may yet need cutting.
     attached: Option<(usize, Attachments)>,
+    past: Past,
 }
 
 impl Dialogue {
     pub(crate) fn new(model: Arc<dyn ChatModel>, converter: Converter, offers: Vec<Offer>, request: Request) -> Self {
-        Self { model, converter, offers, request, attached: None }
+        Self { model, converter, offers, request, attached: None, past: Past::default() }
     }
 
-    /// Continues from these messages, in place of any so far.
-    pub fn with_history(mut self, history: Vec<Message>) -> Self {
-        self.request.messages = history;
+    /// Begins with what was said earlier, of which the oldest is left out if the model has no room for it.
+    pub fn with_past(mut self, exchanges: Vec<Exchange>) -> Self {
+        self.past = Past::begin(exchanges, &mut self.request);
         self.attached = None;
         self
     }
 
-    /// The messages so far, without the system prompt.
-    pub fn history(&self) -> &[Message] {
-        &self.request.messages
+    /// How many of the [earlier exchanges](Self::with_past) have been left out.
+    pub fn left_out(&self) -> usize {
+        self.past.left_out
     }
 
     fn reader<'a>(&'a self, context: &'a StepContext) -> Reader<'a> {
@@ -58,6 +60,10 @@ impl Dialogue {
         self.request.schema = ask.outputs.map(Outputs::json_schema);
         if ask.attach.is_empty() {
             self.request.messages.push(Message::user(ask.whole_text()));
+            if self.attached.is_none() && !self.past.is_empty() {
+                Relay::new(&*self.model, context).load().await?;
+                self.past.fit(&*self.model, &mut self.request);
+            }
             return Ok(());
         }
         let mut attachments = Attachments::read(ask, self.reader(context)).await?;
@@ -85,6 +91,7 @@ impl Dialogue {
                     }
                     self.request.messages[*place] = attachments.message();
                 }
+                (ModelError::TooLong { .. }, None) if !self.past.is_empty() => self.past.halve(&mut self.request),
                 (ModelError::CutOff { .. }, _) => {
                     // The fragment would fill the context, and some chat templates insist that roles alternate.
                     self.request.messages.push(Message::assistant("[This reply was too long, and was discarded.]"));

@@ -1,7 +1,7 @@
 //! Skills: instructions that the system prompt only lists, and that a model loads when it needs them.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -91,16 +91,18 @@ impl Skills {
             return;
         }
         let declared = catalog::tool("load_skill").expect("it is in the catalog");
-        let prompt = &mut settings.system_prompt;
-        if !prompt.is_empty() {
-            prompt.push_str("\n\n");
-        }
-        prompt.push_str("When one of these skills fits the task and you have `load_skill`, load the skill first:");
+        let mut listing = "When one of these skills fits the task and you have `load_skill`, load it first:".to_owned();
         for (name, skill) in &self.0 {
-            let _ = write!(prompt, "\n- {name}: {}", skill.description);
+            let _ = write!(listing, "\n- {name}: {}", skill.description);
         }
-        settings.ceiling.iter_mut().for_each(|ceiling| ceiling.push(declared.name.to_owned()));
-        settings.extra_tools.push(Arc::new(LoadSkill { skills: self, declared, definition: definition(declared) }));
+        settings.instruct(&listing);
+        settings.grant(Arc::new(LoadSkill { skills: self, declared, definition: definition(declared) }));
+    }
+}
+
+impl fmt::Debug for Skills {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.0.keys()).finish()
     }
 }
 

@@ -126,6 +126,22 @@ impl StepContext {
         }
     }
 
+    /// Gives up on `work` once the step has taken `limit`, not counting its waits.
+    pub async fn timed<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = Result<T, StepError>>,
+    ) -> Result<T, StepError> {
+        tokio::select! {
+            biased;
+            outcome = work => outcome,
+            () = self.0.stopwatch.reaches(limit) => Err(StepError::Failed(format!(
+                "it took longer than its timeout of {}; raise the step's `timeout` or CAIRN_STEP_TIMEOUT",
+                humantime::format_duration(limit)
+            ))),
+        }
+    }
+
     pub(crate) fn stopwatch(&self) -> &Stopwatch {
         &self.0.stopwatch
     }

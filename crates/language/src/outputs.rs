@@ -83,6 +83,8 @@ pub struct OutputField {
     pub allowed: Option<Vec<Value>>,
     /// What it means, for the model.
     pub description: Option<String>,
+    /// For a list, the JSON Schema of an element. It guides a model that can be held to one, and is not verified.
+    pub elements: Option<Value>,
 }
 
 impl OutputField {
@@ -102,7 +104,11 @@ impl OutputField {
     }
 
     fn json_schema(&self) -> Value {
-        self.to_object(self.value_type.json_name())
+        let mut schema = self.to_object(self.value_type.json_name());
+        if let Some(elements) = &self.elements {
+            schema["items"] = elements.clone();
+        }
+        schema
     }
 
     fn to_object(&self, type_name: &str) -> Value {
@@ -119,7 +125,7 @@ impl OutputField {
 
 impl From<ValueType> for OutputField {
     fn from(value_type: ValueType) -> Self {
-        Self { value_type, allowed: None, description: None }
+        Self { value_type, allowed: None, description: None, elements: None }
     }
 }
 
@@ -143,7 +149,7 @@ impl TryFrom<Value> for OutputField {
             parse_type(keys.get("type").ok_or("`type` is missing; add one, such as `\"type\": \"str\"`")?)?;
         let allowed = keys.get("enum").map(|choices| parse_enum(value_type, choices)).transpose()?;
         let description = keys.get("description").map(|text| text.as_str().ok_or("`description` must be a string"));
-        Ok(Self { value_type, allowed, description: description.transpose()?.map(str::to_owned) })
+        Ok(Self { value_type, allowed, description: description.transpose()?.map(str::to_owned), elements: None })
     }
 }
 

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use cairn_agent::{MAX_TOOL_ROUNDS, Tool, ToolError, ToolOutput};
+use cairn_agent::{Exchange, MAX_TOOL_ROUNDS, Tool, ToolError, ToolOutput};
 use cairn_engine::{Activity, Agent, StepContext, StepError};
-use cairn_model::{Message, ToolDefinition};
+use cairn_model::ToolDefinition;
 use cairn_testkit::{Answer, Raw, chunk};
 use serde_json::{Value, json};
 
@@ -13,11 +13,10 @@ use crate::support::Fixture;
 async fn a_conversation_sees_the_system_prompt_and_its_own_turns_only() {
     let fixture = Fixture::with(|settings| settings.system_prompt = "Be kind.".into());
     fixture.say(&mut fixture.dialogue(&[]), "private").await.unwrap();
-    let mut dialogue = fixture.dialogue(&[]).with_history(vec![Message::user("earlier"), Message::assistant("yes")]);
+    let mut dialogue = fixture.dialogue(&[]).with_past(vec![Exchange { said: "earlier".into(), reply: "yes".into() }]);
     fixture.say(&mut dialogue, "first").await.unwrap();
     fixture.say(&mut dialogue, "second").await.unwrap();
     assert_eq!(fixture.last_call().text(), "Be kind.\nearlier\nyes\nfirst\nok\nsecond");
-    assert_eq!(dialogue.history().len(), 6);
 }
 
 #[test]

@@ -163,14 +163,7 @@ impl Scope {
         self.emit(Event::StepStarted { at: at.clone(), reason: due.reason.to_string() });
 
         let limit = policy.timeout.unwrap_or(pass.limits.step_timeout);
-        let performed = tokio::select! {
-            biased;
-            performed = self.perform(&due, work, &context) => performed,
-            () = context.stopwatch().reaches(limit) => Err(StepError::Failed(format!(
-                "it took longer than its timeout of {}; raise the step's `timeout` or CAIRN_STEP_TIMEOUT",
-                humantime::format_duration(limit)
-            ))),
-        };
+        let performed = context.timed(limit, self.perform(&due, work, &context)).await;
         pass.check_running()?;
         let mut record = context.trace().finish();
         let mut entry = Entry::new(due.ingredients.hash(), Value::Null, at.key.clone(), pass.run.id.clone());
