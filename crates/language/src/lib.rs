@@ -27,7 +27,7 @@ mod wording;
 
 pub use check::{Check, CheckTemplate, OutputKind, Requires, RequiresTemplate};
 pub use command::{Command, CommandTemplate};
-pub use compile::{Compiled, compile, compile_triggers};
+pub use compile::{Compiled, compile, compile_triggers, parse_json};
 pub use diagnostic::{Diagnostic, Severity};
 pub use environment::Environment;
 pub use manual::{reference, reference_for};

@@ -1,1 +1,39 @@
-//! Apps, items and the life of a run.
+//! Apps, items and the life of a run. The command line and the server are both thin layers over [`Runtime`].
+//!
+//! Everything about an item goes through an [`ItemHandle`], which exists only once its user's rights are checked.
+//! Processes that share a data folder agree through two things alone: the records, and a lock on each workspace.
+//!
+//! This crate must not know about terminals or HTTP, nor about the embedded model, which is handed to it.
+
+mod apps;
+mod conversation;
+mod error;
+mod files;
+mod hold;
+mod items;
+mod maintenance;
+mod metrics;
+mod models;
+mod run;
+mod runtime;
+mod services;
+mod settings;
+mod users;
+mod workflows;
+
+pub use apps::{App, AppListing, Apps, Broken, Profile, ProfileListing, ProfileSummary};
+pub use cairn_store::items::Item;
+pub use cairn_store::notifications::Notification;
+pub use cairn_store::tokens::Token;
+pub use cairn_store::users::User;
+pub use cairn_store::{Actor, ItemId, Page, RunId, UserId};
+pub use conversation::{Message, Said};
+pub use error::{ErrorKind, Result, RuntimeError};
+pub use files::{FileEntry, FileKind, LARGEST_UPLOAD, Upload};
+pub use items::{ItemChange, ItemHandle, Sharing};
+pub use metrics::Metrics;
+pub use run::{Decided, EventStream, Run, StartRequest, Status, StoredEvent};
+pub use runtime::{Observer, Options, Role, Runtime};
+pub use settings::{Price, SETTINGS, Setting, Settings, SettingsError};
+pub use users::IssuedToken;
+pub use workflows::{Checked, Manifest, Origin, WorkflowName, check_in_folder};

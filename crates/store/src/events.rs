@@ -21,10 +21,22 @@ impl Batch {
     }
 }
 
-/// Adds events that follow those already stored.
-pub fn append(transaction: &Transaction<'_>, run: &RunId, batch: &Batch) -> Result<()> {
-    let row = [("run_id", run.into()), ("last_id", batch.last_id.into()), ("lines", batch.lines.as_str().into())];
+/// Adds events, each a line of JSON, after those already stored.
+pub fn append(transaction: &Transaction<'_>, run: &RunId, lines: &[u8]) -> Result<()> {
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let lines = str::from_utf8(lines).map_err(crate::row::malformed)?;
+    let last_id = last_id(transaction, run)? + lines.lines().count() as u64;
+    let row = [("run_id", run.into()), ("last_id", last_id.into()), ("lines", lines.into())];
     transaction.execute(&insert("events", row)).map(drop)
+}
+
+/// The number of a run's last event; zero if it has none.
+pub fn last_id(connection: &Connection<'_>, run: &RunId) -> Result<u64> {
+    let mut query = Query::select();
+    query.expr(Expr::col("last_id").max()).from("events").and_where(Expr::col("run_id").eq(run));
+    Ok(connection.one(&query, |row| row.get::<Option<u64>>(0))?.unwrap_or(0))
 }
 
 /// The batch that holds the event after the one numbered `after`.

@@ -92,3 +92,9 @@ pub fn count_by_status(connection: &Connection<'_>) -> Result<Vec<(String, u64)>
     query.column("status").expr(Expr::col("status").count()).from("runs").group_by_col("status");
     connection.all(&query, |row| Ok((row.get(0)?, row.get(1)?)))
 }
+
+/// The name of a run's status, without the cost of reading its document.
+pub fn status(connection: &Connection<'_>, id: &RunId) -> Result<Option<String>> {
+    connection
+        .optional(Query::select().column("status").from("runs").and_where(Expr::col("id").eq(id)), |row| row.get(0))
+}

@@ -79,3 +79,8 @@ pub fn revoke(transaction: &Transaction<'_>, user: &UserId, id: &str) -> Result<
     )?;
     Ok(changed > 0)
 }
+
+/// Ends a token and keeps no record of it, so that its secret may be used again.
+pub fn forget(transaction: &Transaction<'_>, id: &str) -> Result<()> {
+    transaction.execute(Query::delete().from_table("tokens").and_where(Expr::col("id").eq(id))).map(drop)
+}

@@ -58,6 +58,13 @@ pub fn compile(source: &str, environment: &Environment) -> Result<Compiled, Vec<
     }
 }
 
+/// Reads any other file that is written in the JSON of definitions, or gives its first problem.
+pub fn parse_json(source: &str) -> Result<Value, Diagnostic> {
+    let mut problems = Problems::new(without_byte_order_mark(source));
+    let value = syntax::parse(&mut problems).map(|node| node.to_value());
+    problems.into_sorted().into_iter().next().map_or(Ok(value.unwrap_or_default()), Err)
+}
+
 /// The state of the last pass.
 struct Compiler<'a, 'source> {
     problems: &'a mut Problems<'source>,

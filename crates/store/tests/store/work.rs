@@ -1,7 +1,6 @@
-use cairn_store::events::{self, Batch};
 use cairn_store::items::{self, Item, Relation};
 use cairn_store::runs::{self, Record};
-use cairn_store::{ItemId, Page, Result, RunId, StoreError, Transaction, messages, new_id};
+use cairn_store::{ItemId, Page, Result, RunId, StoreError, Transaction, events, messages, new_id};
 use serde::{Deserialize, Serialize};
 
 use crate::{database, user};
@@ -79,8 +78,8 @@ async fn only_the_owner_and_members_find_an_item_and_its_runs() {
 #[tokio::test]
 async fn events_resume_inside_a_batch_and_go_with_their_item() {
     with_run(|transaction, run| {
-        events::append(transaction, &run.0, &Batch { last_id: 2, lines: "a\nb\n".into() })?;
-        events::append(transaction, &run.0, &Batch { last_id: 5, lines: "c\nd\ne\n".into() })?;
+        events::append(transaction, &run.0, b"a\nb\n")?;
+        events::append(transaction, &run.0, b"c\nd\ne\n")?;
         let batch = events::next(transaction, &run.0, 3)?.unwrap();
         assert_eq!(batch.after(3).collect::<Vec<_>>(), [(4, "d"), (5, "e")]);
         assert_eq!(events::next(transaction, &run.0, u64::MAX)?, None);

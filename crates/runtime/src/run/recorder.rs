@@ -1,0 +1,138 @@
+//! Takes a pass's events in memory, so that the engine never waits for the database.
+
+use cairn_engine::{Activity, Event, EventSink, Progress, Spent};
+use cairn_store::{ItemId, RunId, Transaction, events, messages};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::Record;
+use crate::conversation::Transcript;
+use crate::{Message, Result, Runtime};
+
+/// Why a pass was told to stop.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Stop {
+    Cancelled,
+    Failed(String),
+}
+
+pub(super) struct Recorder {
+    runtime: Runtime,
+    pub run: RunId,
+    item: ItemId,
+    /// Also fires, with no cause, when the process shuts down.
+    pub stopped: CancellationToken,
+    cause: Mutex<Option<Stop>>,
+    state: Mutex<State>,
+}
+
+struct State {
+    tally: Tally,
+    transcript: Transcript,
+    lines: Vec<u8>,
+}
+
+/// The running totals that the run's record carries.
+#[derive(Clone)]
+pub(super) struct Tally {
+    progress: Progress,
+    cost: Option<f64>,
+    /// Kept here too, so that a kill does not hand back a budget.
+    spent: Spent,
+}
+
+impl Tally {
+    pub fn store_in(self, record: &mut Record) {
+        (record.run.progress, record.run.cost, record.spent) = (self.progress, self.cost, self.spent);
+    }
+}
+
+/// Events and messages that are not stored yet.
+pub(super) struct Unsaved {
+    run: RunId,
+    item: ItemId,
+    lines: Vec<u8>,
+    messages: Vec<Message>,
+}
+
+impl Unsaved {
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.messages.is_empty()
+    }
+
+    pub fn store(&self, transaction: &Transaction<'_>) -> Result<()> {
+        events::append(transaction, &self.run, &self.lines)?;
+        Ok(messages::append(transaction, &self.item, &self.messages)?)
+    }
+}
+
+pub(super) fn write_line(lines: &mut Vec<u8>, event: &Event) {
+    serde_json::to_writer(&mut *lines, event).expect("an event is plain data, and memory takes any write");
+    lines.push(b'\n');
+}
+
+impl Recorder {
+    pub fn new(runtime: &Runtime, record: &Record) -> Self {
+        let run = &record.run;
+        let tally = Tally { progress: run.progress.clone(), cost: run.cost, spent: record.spent };
+        Self {
+            runtime: runtime.clone(),
+            run: run.id.clone(),
+            item: run.item_id.clone(),
+            stopped: runtime.0.draining.child_token(),
+            cause: Mutex::default(),
+            state: Mutex::new(State { tally, transcript: Transcript::of_run(&run.id), lines: Vec::new() }),
+        }
+    }
+
+    /// Stops the pass. The first cause stands.
+    pub fn stop(&self, cause: Stop) {
+        self.cause.lock().get_or_insert(cause);
+        self.stopped.cancel();
+    }
+
+    pub fn cause(&self) -> Option<Stop> {
+        self.cause.lock().clone()
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.state.lock().tally.clone()
+    }
+
+    /// `is_last` also takes the replies that were cut short.
+    pub fn take(&self, is_last: bool) -> Unsaved {
+        let mut state = self.state.lock();
+        let (lines, messages) = (std::mem::take(&mut state.lines), state.transcript.take(is_last));
+        Unsaved { run: self.run.clone(), item: self.item.clone(), lines, messages }
+    }
+
+    fn charge(&self, tally: &mut Tally, event: &Event) {
+        let settings = self.runtime.settings();
+        match event {
+            Event::StepStarted { .. } => tally.spent.steps += 1,
+            Event::Activity { activity: Activity::Usage { model, usage }, .. } => {
+                tally.spent.usage += *usage;
+                let Some(price) = settings.prices.get(&**model) else { return };
+                let cost = tally.cost.get_or_insert(0.0);
+                *cost += (usage.input_tokens as f64 * price.input + usage.output_tokens as f64 * price.output) / 1e6;
+                if let Some(budget) = settings.max_cost.filter(|budget| *cost > *budget) {
+                    self.stop(Stop::Failed(format!(
+                        "the run cost more than its budget of {budget}; raise CAIRN_MAX_COST, or run again to continue"
+                    )));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl EventSink for Recorder {
+    fn emit(&self, event: Event) {
+        self.runtime.observe(&self.run, &event);
+        let state = &mut *self.state.lock();
+        state.tally.progress.apply(&event);
+        self.charge(&mut state.tally, &event);
+        write_line(&mut state.lines, &event);
+        state.transcript.apply(event);
+    }
+}

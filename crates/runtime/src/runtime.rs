@@ -1,0 +1,145 @@
+//! What one process shares among all of its items and runs.
+
+use std::panic::resume_unwind;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cairn_engine::{Event, Limits};
+use cairn_model::{LocalProvider, Models};
+use cairn_store::items::Item;
+use cairn_store::{Database, RunId};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::metrics::Counters;
+use crate::models::ModelPool;
+use crate::run::{Changes, Queue};
+use crate::services::Shared;
+use crate::{Apps, Result, RuntimeError, Settings};
+
+/// Sees each event of every run in this process as it happens. It must return at once.
+pub type Observer = Arc<dyn Fn(&RunId, &Event) + Send + Sync>;
+
+/// Who looks after the runs that a process starts or resumes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    /// A person. A run that was killed waits until they ask for it again.
+    #[default]
+    Terminal,
+    /// Nobody. A run that was killed continues by itself.
+    Server,
+}
+
+/// What the program around the runtime supplies.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Who looks after runs.
+    pub role: Role,
+    /// The provider of `local:` models.
+    pub local: Option<Arc<dyn LocalProvider>>,
+    /// Sees events without the delay and the JSON of an [`EventStream`](crate::EventStream).
+    pub observer: Option<Observer>,
+}
+
+/// Cairn in one process. Cloning is cheap.
+#[derive(Clone)]
+pub struct Runtime(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    pub settings: Settings,
+    pub options: Options,
+    pub database: Database,
+    pub apps: Apps,
+    pub models: ModelPool,
+    pub shared: Shared,
+    pub limits: Limits,
+    pub queue: Queue,
+    pub changes: Changes,
+    pub counters: Counters,
+    /// Everything that [`Runtime::shutdown`] waits for.
+    pub tasks: TaskTracker,
+    pub draining: CancellationToken,
+}
+
+impl Runtime {
+    /// Opens the data folder. No app is read, no model loaded and no run resumed.
+    pub fn open(settings: Settings, options: Options) -> Result<Self> {
+        let database = Database::open(&settings.data)?;
+        let models = ModelPool::new(&settings, options.local.clone());
+        let limits = Limits {
+            step_timeout: settings.step_timeout,
+            run_timeout: settings.run_timeout,
+            max_steps: settings.max_steps.get(),
+            max_tokens: settings.max_tokens.map(Into::into),
+            ..Limits::with_concurrency(settings.concurrency.get())
+        };
+        Ok(Self(Arc::new(Inner {
+            apps: Apps::new(&settings),
+            shared: Shared::new(&settings, &database, models.own())?,
+            queue: Queue::new(settings.max_runs.get()),
+            changes: Changes::default(),
+            counters: Counters::default(),
+            tasks: TaskTracker::new(),
+            draining: CancellationToken::new(),
+            settings,
+            options,
+            database,
+            models,
+            limits,
+        })))
+    }
+
+    /// The settings that it was opened with.
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    /// The records.
+    pub fn database(&self) -> &Database {
+        &self.0.database
+    }
+
+    /// The apps and their profiles.
+    pub fn apps(&self) -> &Apps {
+        &self.0.apps
+    }
+
+    /// The models of this process's settings.
+    pub fn models(&self) -> &Arc<Models> {
+        self.0.models.own()
+    }
+
+    /// Stops at once: runs under way go back to the queue for the next start, and waits and streams end.
+    ///
+    /// A command should first let [`knowledge`](Self::knowledge) finish its vectors; a server resumes them instead.
+    pub async fn shutdown(&self) {
+        self.0.draining.cancel();
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
+    }
+
+    pub(crate) fn workspace_root(&self, item: &Item) -> PathBuf {
+        item.folder.as_ref().map_or_else(|| self.0.settings.data.join("workspaces").join(item.id.as_str()), Into::into)
+    }
+
+    /// Runs a change of several parts to its end, even if the caller goes away, as an HTTP client may.
+    pub(crate) async fn uninterrupted<T: Send + 'static>(
+        &self,
+        change: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        joined(self.0.tasks.spawn(change)).await
+    }
+}
+
+/// Runs file work off the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    joined(tokio::task::spawn_blocking(work)).await
+}
+
+async fn joined<T>(task: JoinHandle<Result<T>>) -> Result<T> {
+    task.await.unwrap_or_else(|error| match error.try_into_panic() {
+        Ok(panic) => resume_unwind(panic),
+        Err(_) => Err(RuntimeError::ShuttingDown),
+    })
+}

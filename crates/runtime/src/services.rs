@@ -1,0 +1,101 @@
+//! Wires the agent, the sandbox and the knowledge base to one user, item and profile.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use cairn_agent::{Assistant, AssistantSettings, Vision};
+use cairn_convert::{Converter, PageReader};
+use cairn_engine::{Boundary, Services, StepContext};
+pub(crate) use cairn_knowledge::Principal;
+use cairn_knowledge::{Knowledge, Sight};
+use cairn_model::{ChatModel, Models};
+use cairn_sandbox::LocalSandbox;
+use cairn_store::Database;
+use cairn_workspace::Workspace;
+
+use crate::{Profile, Result, Runtime, RuntimeError, Settings};
+
+/// The services that all runs share.
+pub(crate) struct Shared {
+    converter: Converter,
+    knowledge: Knowledge,
+}
+
+impl Shared {
+    pub fn new(settings: &Settings, database: &Database, models: &Models) -> Result<Self> {
+        let converter = Converter::new().with_cache(settings.data.join("converted"));
+        let embedder = models.embedder().map_err(|error| RuntimeError::Invalid(error.to_string()))?;
+        Ok(Self { knowledge: Knowledge::new(database.clone(), converter.clone(), embedder), converter })
+    }
+}
+
+/// Reads scans and photographs with the run's model, if it may be able to.
+struct ModelSight {
+    models: Arc<Models>,
+    model: OnceLock<Option<Arc<dyn ChatModel>>>,
+}
+
+impl Sight for ModelSight {
+    fn reader<'a>(&'a self, context: &'a StepContext) -> Option<Box<dyn PageReader + 'a>> {
+        let model = self.model.get_or_init(|| self.models.chat(None).ok()).as_deref()?;
+        model.may_see_images().then(|| Box::new(Vision::new(model, context)) as _)
+    }
+}
+
+impl Runtime {
+    /// Collections, documents, cards and entities. Its methods check the rights of the user whom they are given.
+    pub fn knowledge(&self) -> &Knowledge {
+        &self.0.shared.knowledge
+    }
+
+    /// The services for one pass. They cost nothing until a step uses them.
+    pub(crate) fn services(&self, principal: Principal, profile: &Profile, models: Arc<Models>) -> Services {
+        let sight = ModelSight { models: models.clone(), model: OnceLock::new() };
+        let agent = Assistant::new(AssistantSettings {
+            system_prompt: profile.system_prompt.clone(),
+            ceiling: profile.tools.clone(),
+            converter: self.0.shared.converter.clone(),
+            ..AssistantSettings::new(models)
+        });
+        Services {
+            agent: Arc::new(agent),
+            sandbox: Arc::new(LocalSandbox::new(self.sandbox_settings(profile))),
+            capabilities: self.knowledge().capabilities_with(principal, Some(Arc::new(sight))),
+        }
+    }
+
+    fn sandbox_settings(&self, profile: &Profile) -> cairn_sandbox::Settings {
+        let settings = self.settings();
+        let inherited = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
+        cairn_sandbox::Settings {
+            mode: settings.sandbox,
+            limits: cairn_sandbox::Limits { memory: settings.sandbox_memory.get() << 20, ..Default::default() },
+            read_only: settings.sandbox_read.clone(),
+            variables: settings.sandbox_env.iter().filter_map(inherited).collect(),
+            hidden: self.private_folders().collect(),
+            nodes: profile.folder.as_ref().map(|folder| folder.join("nodes")),
+            ..Default::default()
+        }
+    }
+
+    /// The folders of the records and of the config file.
+    fn private_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let settings = self.settings();
+        let config = settings.config_file.as_deref().and_then(Path::parent);
+        // The config folder counts even before it exists, or a step could make it.
+        [&*settings.data]
+            .into_iter()
+            .chain(config)
+            .map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.into()))
+    }
+
+    /// What to keep away from in a workspace that holds Cairn's own folders, as a home folder does.
+    pub(crate) fn boundary(&self, workspace: &Workspace) -> Boundary {
+        let apps = self.settings().apps.as_ref().and_then(|apps| apps.canonicalize().ok());
+        let within = |folder: PathBuf| workspace.relative(&folder).filter(|path| !path.is_root());
+        Boundary {
+            protected: apps.into_iter().filter_map(within).collect(),
+            private: self.private_folders().filter_map(within).collect(),
+        }
+    }
+}
