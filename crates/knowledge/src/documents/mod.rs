@@ -77,10 +77,9 @@ struct Content {
 }
 
 impl Knowledge {
-    /// Files a user's own upload. On return, keywords find it.
+    /// Files a user's own upload. On return it is on disk, and keywords find it.
     pub async fn ingest(&self, actor: &Actor, upload: Upload) -> Result<Filed> {
-        let filed = self.file(actor.into(), upload, Claims::default(), None).await?;
-        self.database.write_durably(|_| Ok(filed)).await
+        self.file(actor.into(), upload, Claims::default(), None).await
     }
 
     /// A collection's documents, newest first.
@@ -174,8 +173,11 @@ impl Knowledge {
         let Upload { collection, path, bytes, digest, replace } = upload;
         let content = self.read_file(path.as_str(), bytes, digest, reader).await?;
         let (filing, index) = (Filing { author, collection, source: path, replace, claims }, self.index.clone());
+        // An item still has its file after a power cut, and files it again. A person's upload is the only copy.
+        let is_only_copy = filing.author.item.is_none();
+        let store = move |transaction: &Transaction<'_>| filing.store(transaction, &*index, content);
         let (filed, batch_is_due) =
-            self.database.write(move |transaction| filing.store(transaction, &*index, content)).await?;
+            if is_only_copy { self.database.write_durably(store).await? } else { self.database.write(store).await? };
         if batch_is_due {
             self.catch_up().await?;
         }

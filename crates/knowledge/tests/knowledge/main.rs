@@ -1,6 +1,11 @@
 //! The knowledge base, through its own methods and through real workflows.
 
 mod access;
+mod cards;
+mod collections;
+mod effects;
 mod filing;
 mod harness;
+mod search;
+mod staleness;
 mod vectors;

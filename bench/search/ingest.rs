@@ -1,0 +1,95 @@
+//! Filing 10,000 small documents, beside inserting their text into a bare FTS5 table with the same durability.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use cairn_agent::{Assistant, AssistantSettings};
+use cairn_engine::{Services, StepContext};
+use cairn_knowledge::{Knowledge, Principal, Search};
+use cairn_model::Models;
+use cairn_sandbox::LocalSandbox;
+use cairn_store::Actor;
+use cairn_workspace::Workspace;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tempfile::TempDir;
+
+use crate::corpus::Corpus;
+use crate::{COLLECTION, Result, open, processor_time};
+
+const DOCUMENTS: usize = 10_000;
+/// As many as a map has under way by default.
+const AT_ONCE: usize = 16;
+
+pub async fn run() -> Result {
+    let mut corpus = Corpus::new();
+    let document = |_| {
+        let chinese = corpus.is_chinese();
+        corpus.paragraph(chinese)
+    };
+    let texts: Vec<String> = (0..DOCUMENTS).map(document).collect();
+    let files = TempDir::new()?;
+    for (number, text) in texts.iter().enumerate() {
+        std::fs::write(files.path().join(format!("{number}.md")), text)?;
+    }
+    println!("{DOCUMENTS} documents of 400 bytes             seconds  processor");
+    for at_once in [1, AT_ONCE, DOCUMENTS] {
+        report(&format!("bare FTS5, {at_once} to a commit"), async || bare(&texts, at_once)).await?;
+        let (knowledge, _folder) = open(None).await?;
+        let context = &context(&knowledge, files.path())?;
+        let ingest = async |number: usize| {
+            let arguments = [("collection", COLLECTION.to_owned()), ("path", format!("{number}.md"))];
+            let arguments = arguments.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
+            context.call("ingest_to_collection", &arguments).await.map(drop)
+        };
+        let file = async || {
+            stream::iter(0..DOCUMENTS).map(ingest).buffer_unordered(at_once).try_collect::<()>().await?;
+            // A search makes the index take in its last batch.
+            knowledge.search(&Actor::first(), &Search::new(Some(COLLECTION), "0")).await?;
+            Ok(())
+        };
+        report(&format!("Cairn, {at_once} at once"), file).await?;
+    }
+    Ok(())
+}
+
+/// What a step that files from `folder` has to work with.
+fn context(knowledge: &Knowledge, folder: &Path) -> Result<StepContext> {
+    let principal = Principal { actor: Actor::first(), editor: None, item: "bench".into(), run: None };
+    let services = Services {
+        agent: Arc::new(Assistant::new(AssistantSettings::new(Arc::new(Models::new(Default::default()))))),
+        sandbox: Arc::new(LocalSandbox::new(Default::default())),
+        capabilities: knowledge.capabilities(principal),
+    };
+    Ok(StepContext::detached(
+        "file",
+        Arc::new(Workspace::open(folder)?),
+        Default::default(),
+        services,
+        Arc::new(|_| ()),
+    ))
+}
+
+async fn report(name: &str, work: impl AsyncFnOnce() -> Result) -> Result {
+    let (started, used) = (Instant::now(), processor_time());
+    work().await?;
+    println!("{name:<40} {:>7.2} {:>10.2}", started.elapsed().as_secs_f64(), processor_time() - used);
+    Ok(())
+}
+
+fn bare(texts: &[String], to_a_commit: usize) -> Result {
+    let folder = TempDir::new()?;
+    let mut connection = rusqlite::Connection::open(folder.path().join("bare.db"))?;
+    connection.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+         CREATE VIRTUAL TABLE texts USING fts5(text, tokenize = 'porter unicode61')",
+    )?;
+    for batch in texts.chunks(to_a_commit) {
+        let transaction = connection.transaction()?;
+        for text in batch {
+            transaction.prepare_cached("INSERT INTO texts VALUES (?)")?.execute([text])?;
+        }
+        transaction.commit()?;
+    }
+    Ok(())
+}
