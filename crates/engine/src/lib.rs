@@ -4,6 +4,7 @@
 //! Models, sandboxes and capabilities reach it through the traits in [`Services`]. It knows nothing of users,
 //! databases or HTTP, and what must outlive a pass outside the workspace is handed in as [`Reviews`] and [`Spent`].
 
+pub mod authoring;
 mod context;
 mod error;
 mod event;

@@ -53,6 +53,11 @@ impl Element {
         Arc::ptr_eq(&self.frame, &other.frame) && !Arc::ptr_eq(self, other)
     }
 
+    /// Whether `key` is its own, or that of one of several calls that code makes within it.
+    pub fn owns(&self, key: &str) -> bool {
+        ElementKey::lineage(key).any(|key| *key == **self.key.text())
+    }
+
     /// An element to which every real one is a sibling.
     pub fn outside(&self) -> Arc<Self> {
         Arc::new(Self { frame: self.frame.clone(), key: ElementKey::new("\0"), work: Mutex::default() })
@@ -108,6 +113,7 @@ pub struct Map {
     elements: Vec<(ElementKey, bool)>,
     declared: Vec<Arc<str>>,
     uncertainty: Uncertainty,
+    comes_again: bool,
 }
 
 /// What an element gave.
@@ -139,15 +145,27 @@ impl Scope {
         if !writers.is_empty() {
             let running: FxHashSet<&str> =
                 elements.iter().filter(|(_, runs)| *runs).map(|(key, _)| &**key.text()).collect();
-            writers.retain(|writer| !running.contains(&*writer.key));
+            writers.retain(|writer| !ElementKey::lineage(&writer.key).any(|key| running.contains(key)));
             self.retire(&writers)?;
         }
         self.pass.ledger.pass_steps([], Vec::new());
-        Ok(Map { outer: self.clone(), frame, elements, declared: steps, uncertainty: Uncertainty::default() })
+        Ok(Map {
+            outer: self.clone(),
+            frame,
+            elements,
+            declared: steps,
+            uncertainty: Uncertainty::default(),
+            comes_again: false,
+        })
     }
 }
 
 impl Map {
+    /// Code may begin the same map again with other elements, so the walk is not past its steps for all keys.
+    pub(crate) fn expect_again(&mut self) {
+        self.comes_again = true;
+    }
+
     /// The scope of element `index`, unless it is to be skipped.
     pub fn enter(&self, index: usize) -> Option<Scope> {
         let (key, runs) = self.elements.get(index)?;
@@ -215,7 +233,7 @@ impl Map {
         if self.uncertainty.is_raised() {
             self.outer.uncertainty.raise();
         }
-        let steps: Vec<_> = self.frame.steps.read().iter().cloned().collect();
+        let steps: Vec<_> = self.frame.steps.read().iter().filter(|_| !self.comes_again).cloned().collect();
         self.outer.pass.ledger.pass_steps(steps, std::mem::take(&mut self.frame.unchecked.lock()));
     }
 

@@ -76,11 +76,17 @@ impl Scope {
         if self.pass.boundary.hides(&real) {
             return Err(FileError::new(path, FileErrorKind::Private));
         }
-        if self.pass.gates.changed_since_review(&self.pass.ledger, &real, self.pass.workspace.state(&real)?) {
+        self.ensure_reviewed(&real)?;
+        self.pass.ledger.read(&self.here(), &real)
+    }
+
+    /// Starts the walk again if `path` has changed since a gate that it has passed covered it.
+    pub(crate) fn ensure_reviewed(&self, path: &WorkspacePath) -> Result<(), FileError> {
+        if self.pass.gates.changed_since_review(&self.pass.ledger, path, self.pass.workspace.state(path)?) {
             self.pass.halt(Halt::Restart);
             return Err(FileError::new(path, FileErrorKind::Unreviewed));
         }
-        self.pass.ledger.read(&self.here(), &real)
+        Ok(())
     }
 
     /// The files that match, sorted: without those that steps yet to be passed created, and with those that they removed

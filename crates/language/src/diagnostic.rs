@@ -44,6 +44,14 @@ impl Diagnostic {
         Self { severity, message, line, column, span }
     }
 
+    /// A problem at a line and column of `source`, both from 1, for a file that is not a definition.
+    pub fn at(severity: Severity, source: &str, line: usize, column: usize, message: String) -> Self {
+        let lines_before: usize = source.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let letters = source[lines_before..].chars().take_while(|letter| *letter != '\n');
+        let start = lines_before + letters.take(column.saturating_sub(1)).map(char::len_utf8).sum::<usize>();
+        Self::new(severity, source, start..start + 1, message)
+    }
+
     /// The problem with its line of `source` and a caret, as a compiler prints it. `origin` names the file.
     pub fn render(&self, origin: &str, source: &str, colored: bool) -> String {
         let source = without_byte_order_mark(source);

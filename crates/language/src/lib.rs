@@ -40,3 +40,4 @@ pub use schema::json_schema;
 pub use template::{Reference, Root, Template, ValueTemplate};
 pub use triggers::{EntityChange, EntityTrigger, FilesTrigger, Schedule, Trigger};
 pub use value::{ValueError, ValueType, member, same_value, text_of};
+pub use wording::suggestion;

@@ -51,7 +51,7 @@ pub(crate) fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
 }
 
 /// What to write in place of the unknown `word`: the likely slip, or else every choice.
-pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let candidates: Vec<&str> = candidates.into_iter().take(COMPARED_NAMES).collect();
     match (closest(word, candidates.iter().copied()), candidates.as_slice()) {
         (Some(candidate), _) => format!("did you mean {}?", quoted(candidate)),

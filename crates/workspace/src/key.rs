@@ -11,6 +11,8 @@ use crate::Fingerprint;
 /// The longest component that leaves room for `.json` within the 255 bytes that file systems allow.
 const LONGEST_NAME: usize = 240;
 const LONGEST_PATH: usize = 600;
+const SLOT: &str = "~/";
+const CHILD: &str = "+/";
 
 /// A key: any text, with a relative file name that no other key has.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,7 +30,29 @@ impl ElementKey {
     /// A key on its own. A plain relative path or number is its own file name; any other text is escaped.
     pub fn new(text: &str) -> Self {
         let text: Arc<str> = text.into();
-        if is_plain(&text) { Self { stem: text.clone(), text } } else { Self::escaped(text) }
+        match text.rsplit_once(SLOT) {
+            _ if is_plain(&text) => Self { stem: text.clone(), text },
+            Some((key, name)) if is_plain_name(name) && !name.contains('/') => {
+                Self { stem: [Self::escaped(key.into()).stem(), SLOT, name].concat().into(), text }
+            }
+            _ => Self::escaped(text),
+        }
+    }
+
+    /// The key of something within this element, such as an element of an inner map.
+    pub fn child(&self, text: &str) -> Self {
+        Self::new(&[&self.text, CHILD, text].concat())
+    }
+
+    /// The key of one of several calls that want this one. The slots of a key share a folder.
+    pub fn slot(&self, name: &str) -> Self {
+        Self::new(&[&self.text, SLOT, name].concat())
+    }
+
+    /// `text`, and each key of which it may be a [`child`](Self::child) or a [`slot`](Self::slot).
+    pub fn lineage(text: &str) -> impl Iterator<Item = &str> {
+        let ends = text.match_indices(SLOT).chain(text.match_indices(CHILD)).map(|(end, _)| &text[..end]);
+        std::iter::once(text).chain(ends)
     }
 
     /// Keys for the elements of one map. Those that a case-insensitive disk would confuse are escaped too.

@@ -78,7 +78,7 @@ impl Book {
         match (&position.element, self.passed.get(by)) {
             (Some(ours), Some(Some(theirs))) if ours.is_sibling_of(theirs) => Relation::Sibling,
             (_, Some(_)) => Relation::Earlier,
-            (Some(ours), None) if ours.frame.holds(&by.step) && by.key != *ours.key.text() => Relation::Sibling,
+            (Some(ours), None) if ours.frame.holds(&by.step) && !ours.owns(&by.key) => Relation::Sibling,
             (_, None) if self.passed_steps.contains(&by.step) => Relation::Earlier,
             (_, None) => Relation::Later,
         }

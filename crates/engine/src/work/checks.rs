@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::reply;
 use crate::pass::parse_json_file;
-use crate::{Activity, Ask, CommandOutput, CommandRequest, StepContext, StepError};
+use crate::{Activity, Ask, CommandOutput, CommandRequest, Services, StepContext, StepError};
 
 /// How many times a judge is asked before its failure to give a verdict fails the step.
 const JUDGE_ATTEMPTS: usize = 3;
@@ -41,17 +41,27 @@ async fn verify(check: &Check, subject: Subject<'_>, context: &StepContext) -> R
             let value = parse_json_file(&path, &bytes).map_err(|error| StepError::Rejected(error.to_string()))?;
             choice_in(&value, key, allowed).or_else(|fault| reject(format!("in `{path}`, {fault}")))
         }
-        Check::CollectionHas { collection, path } => {
-            match context.services().capabilities.collection_has(collection, &path.parse()?).await? {
-                true => Ok(()),
-                false => reject(format!("the collection `{collection}` does not hold `{path}`")),
-            }
-        }
+        Check::CollectionHas { collection, path } => collection_has(collection, path, context.services()).await,
         Check::Exec { run } => exit_code(
             "the check",
             &context.run_command(CommandRequest { command: run, network: false, authored: true }).await?,
         ),
         Check::LlmJudge { criteria } => judge(criteria, subject, context).await,
+    }
+}
+
+/// A check of the workspace as it is, and not of a step's work.
+pub(crate) async fn verify_alone(check: &Check, context: &StepContext) -> Result<(), StepError> {
+    if let Check::LlmJudge { .. } = check {
+        return Err(StepError::Fatal("`llm_judge` has no work to judge here; make it the `check` of a step".into()));
+    }
+    verify(check, Subject { task: None, text: "", model: None }, context).await
+}
+
+pub(crate) async fn collection_has(collection: &str, path: &str, services: &Services) -> Result<(), StepError> {
+    match services.capabilities.collection_has(collection, &path.parse()?).await? {
+        true => Ok(()),
+        false => Err(StepError::Rejected(format!("the collection `{collection}` does not hold `{path}`"))),
     }
 }
 

@@ -50,19 +50,34 @@ impl Work for CommandWork<'_> {
         super::fits(self.outputs.as_deref(), result)
     }
 
-    async fn perform(&self, context: &StepContext, _: Option<&Value>) -> Result<Value, StepError> {
-        for attempt in 1..=self.retries {
-            match self.attempt(context).await {
-                Err(StepError::Rejected(reason)) => context.retrying(attempt + 1, &reason),
-                outcome => return outcome,
-            }
-            context.trace().undo()?;
-        }
-        self.attempt(context).await
+    async fn perform(&self, context: &StepContext, previous: Option<&Value>) -> Result<Value, StepError> {
+        self.perform_with(context, previous, |_| async { Ok(()) }).await
     }
 }
 
 impl CommandWork<'_> {
+    /// Runs the command with one more check, as [`AgentWork::perform_with`](crate::AgentWork::perform_with) does a turn.
+    pub async fn perform_with<Checking: Future<Output = Result<(), StepError>>>(
+        &self,
+        context: &StepContext,
+        _previous: Option<&Value>,
+        further_check: impl Fn(&Value) -> Checking,
+    ) -> Result<Value, StepError> {
+        let mut attempt = 1;
+        loop {
+            let checked = match self.attempt(context).await {
+                Ok(result) => further_check(&result).await.map(|()| result),
+                failed => failed,
+            };
+            match checked {
+                Err(StepError::Rejected(reason)) if attempt <= self.retries => context.retrying(attempt + 1, &reason),
+                outcome => return outcome,
+            }
+            attempt += 1;
+            context.trace().undo()?;
+        }
+    }
+
     async fn attempt(&self, context: &StepContext) -> Result<Value, StepError> {
         let request = CommandRequest { command: &self.command, network: self.network, authored: true };
         let output = context.run_command(request).await?;

@@ -2,7 +2,7 @@
 
 mod agent;
 mod capability;
-mod checks;
+pub(crate) mod checks;
 mod command;
 mod reply;
 
@@ -18,7 +18,7 @@ fn fits(outputs: Option<&Outputs>, result: &Value) -> bool {
     outputs.is_none_or(|outputs| outputs.verify(&result["fields"]).is_ok())
 }
 
-fn patterns(globs: &[Glob]) -> Vec<&str> {
+pub(crate) fn patterns(globs: &[Glob]) -> Vec<&str> {
     let mut patterns: Vec<&str> = globs.iter().map(Glob::as_str).collect();
     patterns.sort_unstable();
     patterns
