@@ -27,7 +27,7 @@ pub use capabilities::{Principal, Sight};
 pub use cards::{Card, CardDraft};
 pub use collections::{Collection, Member};
 pub use documents::{Document, Filed, FilingAction, Upload, Version};
-pub use effects::Entity;
+pub use effects::{Entity, entity_type_key};
 pub use error::{ErrorKind, KnowledgeError, Result};
 pub use search::{Found, Fragment, Hit, Method, Search};
 

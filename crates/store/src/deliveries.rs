@@ -1,9 +1,9 @@
 //! The webhook's outbox: a message stays here until its receiver has taken it, or Cairn has given up.
 
 use jiff::Timestamp;
-use sea_query::{Expr, ExprTrait, Order, Query};
+use sea_query::{Expr, ExprTrait, OnConflict, Order, Query};
 
-use crate::{Connection, Result, Transaction, insert, new_id, time};
+use crate::{Connection, Result, Transaction, insert, time};
 
 /// One message for one address.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,16 +18,18 @@ pub struct Delivery {
     pub attempts: u32,
 }
 
-/// Adds a message that is due at once.
-pub fn enqueue(transaction: &Transaction<'_>, address: &str, payload: &str) -> Result<()> {
+/// Adds a message that is due at once, unless one with its id is still waiting.
+pub fn enqueue(transaction: &Transaction<'_>, id: &str, address: &str, payload: &str, now: Timestamp) -> Result<()> {
     let row = [
-        ("id", new_id().into()),
+        ("id", id.into()),
         ("address", address.into()),
         ("payload", payload.into()),
         ("attempts", 0.into()),
-        ("due", time(Timestamp::UNIX_EPOCH)),
+        ("due", time(now)),
     ];
-    transaction.execute(&insert("deliveries", row)).map(drop)
+    transaction
+        .execute(insert("deliveries", row).on_conflict(OnConflict::column("id").do_nothing().to_owned()))
+        .map(drop)
 }
 
 /// The oldest messages for an address that are due.
@@ -35,7 +37,7 @@ pub fn due(connection: &Connection<'_>, address: &str, now: Timestamp, limit: u6
     let mut query = Query::select();
     query.columns(["id", "address", "payload", "attempts"]).from("deliveries");
     query.and_where(Expr::col("address").eq(address).and(Expr::col("due").lte(time(now))));
-    connection.all(query.order_by("id", Order::Asc).limit(limit), |row| {
+    connection.all(query.order_by("due", Order::Asc).limit(limit), |row| {
         Ok(Delivery { id: row.get(0)?, address: row.get(1)?, payload: row.get(2)?, attempts: row.get(3)? })
     })
 }
@@ -46,12 +48,6 @@ pub fn claim(transaction: &Transaction<'_>, delivery: &Delivery, next: Timestamp
     let mut update = Query::update();
     update.table("deliveries").value("attempts", delivery.attempts + 1).value("due", time(next));
     Ok(transaction.execute(update.and_where(unclaimed))? > 0)
-}
-
-/// Brings forward or puts off the next attempt.
-pub fn reschedule(transaction: &Transaction<'_>, id: &str, next: Timestamp) -> Result<()> {
-    let mut update = Query::update();
-    transaction.execute(update.table("deliveries").value("due", time(next)).and_where(Expr::col("id").eq(id))).map(drop)
 }
 
 /// Removes a message.

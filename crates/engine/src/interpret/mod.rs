@@ -31,7 +31,8 @@ impl Workflow for Plan {
             match (reference.root, reference.path.first()) {
                 (Root::Run, Some(field)) => occasion[field] = facts[field].clone(),
                 (Root::Run, None) => occasion["id"] = facts["id"].clone(),
-                (Root::Trigger, _) => occasion["trigger"] = run.trigger.clone(),
+                (Root::Trigger, Some(field)) => occasion[format!("trigger.{field}")] = run.trigger[field].clone(),
+                (Root::Trigger, None) => occasion["trigger"] = run.trigger.clone(),
                 _ => {}
             }
         }

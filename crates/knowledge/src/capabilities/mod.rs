@@ -30,7 +30,7 @@ pub struct Principal {
     pub editor: Option<Actor>,
     /// The item whose files are filed, and to which entities belong.
     pub item: ItemId,
-    /// The run that notifications name.
+    /// The run that notifications name, and that triggers take for the cause of a change.
     pub run: Option<RunId>,
 }
 
@@ -100,9 +100,9 @@ impl Capabilities for Session {
             "create_entity" => self.effect(arguments, context, entities::create).await,
             "update_entity" => self.effect(arguments, context, entities::update).await,
             "send_notification" => {
-                let (run, today) = (self.run.clone(), ZonedDateTime::now().date());
+                let today = ZonedDateTime::now().date();
                 self.effect(arguments, context, move |transaction, cause, call| {
-                    messages::send(transaction, cause, run, call, today)
+                    messages::send(transaction, cause, call, today)
                 })
                 .await
             }
@@ -164,9 +164,9 @@ impl Session {
         apply: impl FnOnce(&Transaction<'_>, &Cause<'_>, Call) -> Result<Outcome> + Send + 'static,
     ) -> Result<Fields, StepError> {
         let (call, item, user) = (parse(arguments)?, self.item.clone(), self.rights.actor.id.clone());
-        let caller = context.caller().cloned();
+        let (run, caller) = (self.run.clone(), context.caller().cloned());
         let writing = self.knowledge.database.write(move |transaction| {
-            apply(transaction, &Cause { item: &item, user: &user, caller: caller.as_ref() }, call)
+            apply(transaction, &Cause { item: &item, user: &user, run: run.as_ref(), caller: caller.as_ref() }, call)
         });
         fields(writing.await?)
     }

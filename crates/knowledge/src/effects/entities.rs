@@ -1,6 +1,7 @@
 //! Numbered records of any type within an item, such as issues or orders.
 
 use cairn_engine::Fields;
+use cairn_store::triggers::{self, EntityEvent};
 use cairn_store::{Actor, Connection, ItemId, Page, Row, Transaction, UserId, insert, items, json, time};
 use cairn_workspace::Fingerprint;
 use jiff::Timestamp;
@@ -112,6 +113,7 @@ pub(crate) fn last_number(connection: &Connection<'_>, item: &ItemId, type_name:
 
 /// An entity that is being changed.
 struct Stored {
+    type_name: String,
     which: Expr,
     entity: Entity,
     arguments: Fields,
@@ -121,23 +123,29 @@ impl Stored {
     fn find(connection: &Connection<'_>, item: &ItemId, type_name: &str, number: u64) -> Result<Option<Self>> {
         let which = of_type(item, type_name).and(Expr::col("number").eq(number));
         let found = connection.optional(&select(which.clone()), |row| Ok((read(row)?, row.json(5)?)))?;
-        Ok(found.map(|(entity, arguments)| Self { which, entity, arguments }))
+        Ok(found.map(|(entity, arguments)| Self { type_name: type_name.to_owned(), which, entity, arguments }))
     }
 
-    fn save(self, transaction: &Transaction<'_>, fields: Fields) -> Result<Outcome> {
+    fn save(self, transaction: &Transaction<'_>, cause: &Cause<'_>, fields: Fields) -> Result<Outcome> {
         let mut update = Query::update();
         update.table("entities").value("arguments", json(&self.arguments)?).and_where(self.which);
         let has_changed = fields != self.entity.fields;
         if has_changed {
             update.value("fields", json(&fields)?).value("updated", time(Timestamp::now()));
+            announce(transaction, cause, &self.type_name, self.entity.number, false, fields)?;
         }
         transaction.execute(&update)?;
         Ok(Outcome::of(self.entity.number, if has_changed { "updated" } else { "unchanged" }))
     }
 }
 
+/// The form in which two spellings of an entity's type are equal, and in which triggers are told of it.
+pub fn entity_type_key(type_name: &str) -> String {
+    names::normalised(type_name)
+}
+
 fn type_key(type_name: &str) -> Result<String> {
-    Ok(names::normalised(&names::segment("the entity's type", type_name)?))
+    Ok(entity_type_key(&names::segment("the entity's type", type_name)?))
 }
 
 pub(crate) fn create(transaction: &Transaction<'_>, cause: &Cause<'_>, call: Create) -> Result<Outcome> {
@@ -168,7 +176,7 @@ pub(crate) fn create(transaction: &Transaction<'_>, cause: &Cause<'_>, call: Cre
                 apply_difference(&mut fields, &stored.arguments, &call.args);
             }
             stored.arguments = call.args;
-            let outcome = stored.save(transaction, fields)?;
+            let outcome = stored.save(transaction, cause, fields)?;
             if skip { Outcome::of(outcome.number, "skipped") } else { outcome }
         }
         None => {
@@ -195,7 +203,21 @@ fn add(transaction: &Transaction<'_>, cause: &Cause<'_>, type_name: &str, fields
         ("updated", now),
     ];
     transaction.execute(&insert("entities", row))?;
+    announce(transaction, cause, type_name, number, true, fields.clone())?;
     Ok(number)
+}
+
+/// In the transaction of the change, so that no crash can leave a trigger unaware of it.
+fn announce(
+    transaction: &Transaction<'_>,
+    cause: &Cause<'_>,
+    type_name: &str,
+    number: u64,
+    created: bool,
+    fields: Fields,
+) -> Result<()> {
+    let event = EntityEvent { number, created, fields, run: cause.run.cloned() };
+    Ok(triggers::announce(transaction, cause.item, type_name, &event)?)
 }
 
 pub(crate) fn update(transaction: &Transaction<'_>, cause: &Cause<'_>, call: Update) -> Result<Outcome> {
@@ -213,7 +235,7 @@ pub(crate) fn update(transaction: &Transaction<'_>, cause: &Cause<'_>, call: Upd
     }
     let mut fields = stored.entity.fields.clone();
     merge_patch(&mut fields, call.args);
-    stored.save(transaction, fields)
+    stored.save(transaction, cause, fields)
 }
 
 /// Changes only the fields in which `new` differs from `old`, so that what others wrote in the rest is kept.

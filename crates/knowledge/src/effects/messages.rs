@@ -1,7 +1,7 @@
 //! Notifications that a workflow sends.
 
 use cairn_store::notifications::{self, Notification};
-use cairn_store::{RunId, Transaction, UserId, users};
+use cairn_store::{Transaction, UserId, users};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -52,7 +52,6 @@ pub(crate) fn within_window(message: &str, window: Option<Window>, today: Date) 
 pub(crate) fn send(
     transaction: &Transaction<'_>,
     cause: &Cause<'_>,
-    run: Option<RunId>,
     mut call: Dispatch,
     today: Date,
 ) -> Result<Outcome> {
@@ -75,7 +74,7 @@ pub(crate) fn send(
         let notification = Notification {
             sender: Some(cause.user.clone()),
             item_id: Some(cause.item.clone()),
-            run_id: run,
+            run_id: cause.run.cloned(),
             ..Notification::new(recipient, topic, title, body.unwrap_or_default())
         };
         notifications::send(transaction, &notification, None)?;

@@ -4,12 +4,12 @@ pub(crate) mod entities;
 pub(crate) mod messages;
 
 use cairn_engine::Caller;
-use cairn_store::{Connection, ItemId, Result, Transaction, UserId, insert};
+use cairn_store::{Connection, ItemId, Result, RunId, Transaction, UserId, insert};
 use cairn_workspace::Hasher;
 use sea_query::{Expr, ExprTrait, OnConflict, Query};
 use serde_json::{Value, json};
 
-pub use self::entities::Entity;
+pub use self::entities::{Entity, entity_type_key};
 
 /// A way in which a call can be the same as an earlier one by the same step.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,5 +61,6 @@ pub(crate) fn identities(connection: &Connection<'_>, item: &ItemId) -> Result<V
 pub(crate) struct Cause<'a> {
     pub item: &'a ItemId,
     pub user: &'a UserId,
+    pub run: Option<&'a RunId>,
     pub caller: Option<&'a Caller>,
 }
