@@ -36,7 +36,12 @@ fn field(schema: &Value) -> Option<OutputField> {
         _ => None,
     };
     let parts: Vec<String> = schema["description"].as_str().map(str::to_owned).into_iter().chain(inner).collect();
-    Some(OutputField { value_type, allowed, description: (!parts.is_empty()).then(|| parts.join("; ")) })
+    Some(OutputField {
+        value_type,
+        allowed,
+        description: (!parts.is_empty()).then(|| parts.join("; ")),
+        elements: None,
+    })
 }
 
 fn one_or_many(value: &Value) -> &[Value] {
