@@ -169,7 +169,9 @@ fn place(workspace: &Workspace, files: &IndexMap<WorkspacePath, WorkspacePath>) 
     for ((path, staged), number) in files.iter().zip(plan.len() - files.len()..) {
         // An earlier file of this upload may have taken the place.
         require_room(workspace, path)?;
-        if plan[number].1 {
+        // A second name keeps the old file in place for readers. Not every file system can give one.
+        let on_disk = |path: &WorkspacePath| workspace.root().join(workspace.spelling(path));
+        if plan[number].1 && std::fs::hard_link(on_disk(path), on_disk(&replaced(number))).is_err() {
             workspace.rename(path, &replaced(number))?;
         }
         workspace.rename(staged, path)?;

@@ -1,4 +1,5 @@
 use cairn_runtime::{Actor, Page, Role, Status};
+use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::site::{Site, agent, gate, item_with, rest, run, start};
@@ -53,4 +54,13 @@ async fn retention_spares_active_runs_folders_and_the_latest() {
     let left = runtime.items(&Actor::first(), None, Page::default()).await.unwrap();
     assert_eq!(Vec::from_iter(left.iter().map(|item| &item.id)), [&paused.item().id, &folder.item().id]);
     assert!(!site.home.path().join("data/workspaces").join(surplus.item().id.as_str()).exists());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn many_items_triggered_at_once_all_finish() {
+    let site = Site::new();
+    let (runtime, steps) = (site.open(Role::Server, &[("max_runs", "4")]), [agent("a", "ECHO")]);
+    let items = join_all((0..40).map(|_| item_with(&runtime, &steps))).await;
+    assert!(join_all(items.iter().map(run)).await.iter().all(|run| run.status == Status::Done));
+    assert!(site.model.peak() <= 4);
 }
