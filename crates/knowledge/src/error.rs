@@ -2,7 +2,7 @@
 
 use cairn_convert::{ConvertError, Problem};
 use cairn_engine::StepError;
-use cairn_model::ModelError;
+use cairn_model::{ModelError, Severity};
 use cairn_store::StoreError;
 
 /// The result of a call to the knowledge base.
@@ -78,11 +78,17 @@ impl KnowledgeError {
     }
 }
 
+/// The failure of the vision model, if that is why a file could not be converted.
+pub(crate) fn vision_fault(error: &ConvertError) -> Option<&ModelError> {
+    if let Problem::Reader { cause, .. } = &error.problem { cause.downcast_ref() } else { None }
+}
+
 impl From<KnowledgeError> for StepError {
     fn from(error: KnowledgeError) -> Self {
-        match error {
-            KnowledgeError::Store(_) => Self::Fatal(error.to_string()),
-            _ => Self::Failed(error.to_string()),
-        }
+        let ends_the_run = match &error {
+            KnowledgeError::Convert(error) => vision_fault(error).is_some_and(|it| it.severity() == Severity::Run),
+            other => matches!(other, KnowledgeError::Store(_)),
+        };
+        if ends_the_run { Self::Fatal(error.to_string()) } else { Self::Failed(error.to_string()) }
     }
 }

@@ -6,7 +6,7 @@ mod receipts;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use cairn_convert::{ConvertError, PageReader, Problem};
+use cairn_convert::PageReader;
 use cairn_engine::{Capabilities, Fields, StepContext, StepError};
 use cairn_store::{Actor, ItemId, RunId, Transaction};
 use cairn_workspace::WorkspacePath;
@@ -36,8 +36,7 @@ pub struct Principal {
 
 /// Lends a step the run's vision model, with which scans and photographs can be filed.
 pub trait Sight: Send + Sync {
-    /// A reader that charges `context`; none if the model cannot see. An error of its own that is a [`StepError`] is
-    /// passed on as it is.
+    /// A reader that charges `context` and fails with a [`cairn_model::ModelError`]; none if the model cannot see.
     fn reader<'a>(&'a self, context: &'a StepContext) -> Option<Box<dyn PageReader + 'a>>;
 }
 
@@ -146,15 +145,7 @@ impl Session {
         let bytes = context.trace().read(&path)?;
         let upload = Upload { collection: call.collection, path, bytes, digest: call.digest, replace: call.replace };
         let reader = self.sight.as_ref().and_then(|sight| sight.reader(context));
-        match self.knowledge.file(self.author(Some(context)), upload, self.claims.clone(), reader.as_deref()).await {
-            Ok(filed) => fields(filed),
-            Err(KnowledgeError::Convert(ConvertError { problem: Problem::Reader { ref cause, .. }, .. }))
-                if let Some(fatal @ StepError::Fatal(_)) = cause.downcast_ref() =>
-            {
-                Err(fatal.clone())
-            }
-            Err(error) => Err(error.into()),
-        }
+        fields(self.knowledge.file(self.author(Some(context)), upload, self.claims.clone(), reader.as_deref()).await?)
     }
 
     async fn effect<Call: DeserializeOwned + Send + 'static, Outcome: Serialize + Send + 'static>(

@@ -42,6 +42,9 @@ pub struct Filed {
     pub path: String,
     /// Stays on the document until a later filing undoes this one. A person's move or restore does not change it.
     pub filing: String,
+    /// Scanned pages that no model read, and so no search finds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread_pages: Vec<u32>,
 }
 
 /// The documents that one pass of a run has filed or found in place. No other element may move them.
@@ -189,7 +192,7 @@ impl Filing {
 
     fn receipt(&self, doc_id: String, action: FilingAction, path: String, filing: String) -> Filed {
         self.claims.add(&doc_id);
-        Filed { doc_id, action, path, filing }
+        Filed { doc_id, action, path, filing, unread_pages: Vec::new() }
     }
 }
 

@@ -5,6 +5,7 @@ mod filing;
 mod records;
 
 use cairn_convert::PageReader;
+use cairn_model::ModelError;
 use cairn_store::{Actor, ItemId, Page, Transaction, UserId};
 use cairn_workspace::{Fingerprint, WorkspacePath};
 use jiff::Timestamp;
@@ -17,6 +18,7 @@ pub use self::filing::{Filed, FilingAction};
 pub(crate) use self::records::{filings, is_filed, paths, purge};
 use crate::access::Rights;
 use crate::changes::{self, Author, Part};
+use crate::error::vision_fault;
 use crate::{Knowledge, KnowledgeError, Result, Role};
 
 /// Every version is kept whole, in one row.
@@ -74,6 +76,7 @@ struct Content {
     fingerprint: String,
     digest: Option<String>,
     chunks: Vec<Chunk>,
+    unread_pages: Vec<u32>,
 }
 
 impl Knowledge {
@@ -172,6 +175,7 @@ impl Knowledge {
     ) -> Result<Filed> {
         let Upload { collection, path, bytes, digest, replace } = upload;
         let content = self.read_file(path.as_str(), bytes, digest, reader).await?;
+        let unread_pages = content.unread_pages.clone();
         let (filing, index) = (Filing { author, collection, source: path, replace, claims }, self.index.clone());
         // An item still has its file after a power cut, and files it again. A person's upload is the only copy.
         let is_only_copy = filing.author.item.is_none();
@@ -182,7 +186,7 @@ impl Knowledge {
             self.catch_up().await?;
         }
         self.resume_vectors();
-        Ok(filed)
+        Ok(Filed { unread_pages, ..filed })
     }
 
     pub(crate) async fn forget(&self, contents: Vec<Fingerprint>) -> Result<()> {
@@ -201,13 +205,20 @@ impl Knowledge {
     ) -> Result<Content> {
         admit_size(name, bytes.len() as u64)?;
         let digest = digest.filter(|digest| !digest.trim().is_empty());
-        let document = self.converter.convert_with(name, &bytes, reader).await?;
+        let mut document = match self.converter.convert_with(name, &bytes, reader).await {
+            // Some servers tell only when asked that their model cannot see. The pages with text are still worth filing.
+            Err(error) if matches!(vision_fault(&error), Some(ModelError::NoVision { .. })) => {
+                self.converter.convert(name, &bytes).await?
+            }
+            converted => converted?,
+        };
+        let unread_pages = std::mem::take(&mut document.unread_pages);
         let mut chunks = chunks::of_document(document).await;
         if chunks.is_empty() {
             return Err(KnowledgeError::NoText(name.to_owned()));
         }
         chunks.extend(chunks::of_digest(digest.as_deref().unwrap_or_default()));
-        Ok(Content { fingerprint: Fingerprint::of(&bytes).to_string(), bytes, digest, chunks })
+        Ok(Content { fingerprint: Fingerprint::of(&bytes).to_string(), bytes, digest, chunks, unread_pages })
     }
 
     async fn stored(

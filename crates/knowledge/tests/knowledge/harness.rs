@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use cairn_agent::{Assistant, AssistantSettings};
-use cairn_convert::Converter;
-use cairn_engine::{Event, Limits, Outcome, Pass, RunFacts, Services};
-use cairn_knowledge::{Filed, Knowledge, Principal, Result, Search, Upload};
+use cairn_agent::{Assistant, AssistantSettings, Vision};
+use cairn_convert::{Converter, PageReader};
+use cairn_engine::{Event, Limits, Outcome, Pass, RunFacts, Services, StepContext};
+use cairn_knowledge::{Filed, Knowledge, Principal, Result, Search, Sight, Upload};
 use cairn_language::{Environment, compile};
-use cairn_model::{ModelSettings, Models};
+use cairn_model::{ChatModel, ModelSettings, Models};
 use cairn_sandbox::LocalSandbox;
 use cairn_store::{Actor, Database, ItemId, Page, items, new_id, users};
 use cairn_testkit::ScriptedModel;
@@ -99,6 +99,14 @@ pub fn upload(collection: &str, path: &str, text: &str) -> Upload {
     Upload { collection, path, bytes: text.into(), digest: None, replace: false }
 }
 
+struct Eyes(Arc<dyn ChatModel>);
+
+impl Sight for Eyes {
+    fn reader<'a>(&'a self, context: &'a StepContext) -> Option<Box<dyn PageReader + 'a>> {
+        Some(Box::new(Vision::new(&*self.0, context)))
+    }
+}
+
 pub struct Item<'a> {
     world: &'a World,
     pub id: ItemId,
@@ -120,6 +128,12 @@ impl Item<'_> {
         let path = self.folder.path().join(path);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text.to_string()).unwrap();
+    }
+
+    /// Adds one of the converter's sample documents.
+    pub fn add_sample(&self, name: &str) {
+        let sample = format!("{}/../convert/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+        std::fs::copy(sample, self.folder.path().join(name)).unwrap();
     }
 
     /// What a step gave. `entry` is `name/key`.
@@ -150,10 +164,14 @@ impl Item<'_> {
     pub async fn pass(&self, run: &str, steps: &[Value]) -> Ran {
         let plan = compile(&json!({"steps": steps}).to_string(), &Environment::new("w")).unwrap().plan;
         let (actor, editor, item) = (self.user.clone(), self.editor.clone(), self.id.clone());
+        let sight = Arc::new(Eyes(self.world.models(None).chat(None).unwrap()));
         let services = Services {
             agent: Arc::new(Assistant::new(AssistantSettings::new(self.world.models(None)))),
             sandbox: Arc::new(LocalSandbox::new(Default::default())),
-            capabilities: self.world.knowledge.capabilities(Principal { actor, editor, item, run: Some(run.into()) }),
+            capabilities: self
+                .world
+                .knowledge
+                .capabilities_with(Principal { actor, editor, item, run: Some(run.into()) }, Some(sight)),
         };
         let errors = Arc::new(Mutex::new(Vec::new()));
         let sink = errors.clone();

@@ -6,6 +6,7 @@ mod collections;
 mod effects;
 mod filing;
 mod harness;
+mod scans;
 mod search;
 mod staleness;
 mod vectors;
