@@ -18,6 +18,7 @@ mod run;
 mod runtime;
 mod services;
 mod settings;
+mod templates;
 mod users;
 mod workflows;
 
@@ -35,5 +36,6 @@ pub use metrics::Metrics;
 pub use run::{Decided, EventStream, Run, StartRequest, Status, StoredEvent};
 pub use runtime::{Observer, Options, Role, Runtime};
 pub use settings::{Price, SETTINGS, Setting, Settings, SettingsError};
+pub use templates::{Template, TemplateError, Templates};
 pub use users::IssuedToken;
-pub use workflows::{Checked, Manifest, Origin, WorkflowName, check_in_folder};
+pub use workflows::{Inspection, Manifest, Origin, WorkflowName};

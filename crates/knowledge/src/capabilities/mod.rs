@@ -2,6 +2,7 @@
 
 mod reading;
 mod receipts;
+mod split;
 
 use std::sync::Arc;
 
@@ -88,6 +89,7 @@ impl Capabilities for Session {
         match name {
             "ingest_to_collection" => self.ingest(parse(arguments)?, context).await,
             "search_collection" => self.search(parse(arguments)?, context).await,
+            "split_document" => self.split(parse(arguments)?, context).await,
             "ask_knowledge_base" => self.ask(parse(arguments)?, context).await,
             "lookup_glossary" => self.lookup(parse(arguments)?, context).await,
             "upsert_context_card" => {

@@ -40,14 +40,16 @@ pub(super) async fn of_document(document: Document) -> Vec<Chunk> {
 }
 
 pub(super) fn of_digest(digest: &str) -> impl Iterator<Item = Chunk> {
-    pieces(digest).into_iter().map(|(_, text)| Chunk { place: Some("digest".to_owned()), text: text.to_owned() })
+    pieces(digest, LENGTH, OVERLAP)
+        .into_iter()
+        .map(|(_, text)| Chunk { place: Some("digest".to_owned()), text: text.to_owned() })
 }
 
 fn cut(document: &Document) -> Vec<Chunk> {
     let mut chunks = Vec::new();
     for (place, text) in document.sections() {
         let (mut line, mut counted) = (1, 0);
-        for (start, piece) in pieces(text) {
+        for (start, piece) in pieces(text, LENGTH, OVERLAP) {
             line += text[counted..start].matches('\n').count();
             counted = start;
             let line = || (document.kind == Kind::Text).then(|| format!("line {line}"));
@@ -57,15 +59,15 @@ fn cut(document: &Document) -> Vec<Chunk> {
     chunks
 }
 
-/// Each piece, with its offset.
-fn pieces(text: &str) -> Vec<(usize, &str)> {
-    let config = ChunkConfig::new(LENGTH).with_overlap(OVERLAP).expect("the overlap is shorter than a chunk");
+/// Each piece of at most `length` bytes, with its offset.
+pub(crate) fn pieces(text: &str, length: usize, overlap: usize) -> Vec<(usize, &str)> {
+    let config = ChunkConfig::new(length).with_overlap(overlap).expect("the overlap is shorter than a chunk");
     let splitter = TextSplitter::new(config.with_sizer(Bytes));
     let (mut pieces, mut start) = (Vec::new(), 0);
     loop {
-        let end = text.ceil_char_boundary(start + BLOCK);
+        let end = text.ceil_char_boundary(length.saturating_mul(4).max(BLOCK).saturating_add(start));
         let block = &text[start..end];
-        if block.len() <= LENGTH {
+        if block.len() <= length {
             let piece = (end - block.trim_start().len(), block.trim());
             pieces.extend((!piece.1.is_empty()).then_some(piece));
             return pieces;
@@ -150,7 +152,7 @@ mod tests {
             let kinds = random.usize(1..=words.len());
             let text: String = (0..random.usize(..400)).map(|_| words[random.usize(..kinds)]).collect();
             let mut covered = 0;
-            for (start, piece) in pieces(&text) {
+            for (start, piece) in pieces(&text, LENGTH, OVERLAP) {
                 assert!(!piece.is_empty() && piece.len() <= LENGTH && text[start..].starts_with(piece));
                 assert!(start <= covered || text[covered..start].trim().is_empty());
                 covered = start + piece.len();

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use self::chunks::Chunk;
+pub(crate) use self::chunks::pieces;
 pub(crate) use self::filing::Claims;
 use self::filing::Filing;
 pub use self::filing::{Filed, FilingAction};
@@ -241,7 +242,8 @@ impl Knowledge {
     }
 }
 
-pub(crate) fn admit_size(name: &str, size: u64) -> Result<()> {
+/// Refuses a file that is too large to be a document, so that it need not be read first.
+pub fn admit_size(name: &str, size: u64) -> Result<()> {
     if size <= LARGEST_FILE {
         return Ok(());
     }

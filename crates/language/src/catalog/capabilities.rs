@@ -19,7 +19,7 @@ pub struct Capability {
     pub arguments: &'static [Parameter],
     /// The fields that it gives.
     pub outputs: &'static [CapabilityOutput],
-    /// Whether it changes anything.
+    /// Whether it changes anything outside the workspace.
     pub has_effect: bool,
 }
 
@@ -100,6 +100,17 @@ pub static CAPABILITIES: &[Capability] = &[
             Parameter::optional("limit", AtLeast(1), "The most hits to give."),
         ],
         outputs: &[gives("hits", List, "The hits, best first, each with its document's `path`.")],
+        has_effect: false,
+    },
+    Capability {
+        name: "split_document",
+        doc: "Cuts a document's text at paragraphs into numbered files, for a map to read one at a time.",
+        arguments: &[
+            Parameter::required("path", Path, "The document."),
+            Parameter::required("to", Path, "The folder that gets `0001.md`, `0002.md` and so on."),
+            Parameter::optional("size", AtLeast(100), "The most bytes in a part. Left out: 6000."),
+        ],
+        outputs: &[gives("parts", List, "The paths of the parts, in order.")],
         has_effect: false,
     },
     Capability {

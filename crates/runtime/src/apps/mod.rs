@@ -21,7 +21,7 @@ use crate::{Manifest, Result, RuntimeError, Settings};
 #[derive(Clone)]
 pub struct Apps {
     folder: Option<Arc<Path>>,
-    models: Arc<[String]>,
+    pub(crate) models: Arc<[String]>,
 }
 
 /// One app.

@@ -1,5 +1,6 @@
 //! Finding the workflow that a name means, and making it ready to walk.
 
+mod inspect;
 mod load;
 
 use std::collections::BTreeMap;
@@ -7,15 +8,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cairn_engine::Journal;
-use cairn_language::{Diagnostic, Phase, Plan};
+use cairn_language::{Phase, Plan};
 use cairn_workspace::{Workspace, WorkspacePath};
 use serde::{Deserialize, Serialize};
 
+pub use self::inspect::Inspection;
 pub(crate) use self::load::Loaded;
-use crate::apps::{DEFAULT_PROFILE, FOLDER_APP};
 use crate::models::ModelChoice;
 use crate::runtime::blocking;
-use crate::{Apps, ItemHandle, Profile, Result, RuntimeError, Settings};
+use crate::{ItemHandle, Profile, Result, RuntimeError};
 
 /// How a caller names a workflow.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -148,29 +149,6 @@ fn locate_file(named: &Path, workspace: &Workspace) -> Result<Source> {
     let is_definitions = |part: &std::ffi::OsStr| part.eq_ignore_ascii_case(WorkspacePath::DEFINITIONS);
     let trusted = !named.iter().chain(&path).any(is_definitions);
     Ok(Source::File { path, trusted })
-}
-
-/// A definition that compiles.
-#[derive(Debug, Clone)]
-pub struct Checked {
-    /// Its file, as people know it.
-    pub origin: String,
-    /// Its text, for [`Diagnostic::render`].
-    pub source_text: Arc<str>,
-    /// What is doubtful about it.
-    pub warnings: Vec<Diagnostic>,
-    /// Its compiled form; none if it is written as code.
-    pub plan: Option<Arc<Plan>>,
-}
-
-/// Compiles a workflow just as a run in `folder` would, without opening the records.
-pub fn check_in_folder(settings: &Settings, folder: &Path, workflow: &WorkflowName) -> Result<Checked> {
-    let workspace = Workspace::open(folder).map_err(RuntimeError::host(folder))?;
-    let profile = Apps::new(settings).profile(FOLDER_APP, DEFAULT_PROFILE)?;
-    let (source, models) = (workflow.locate(&workspace, &profile)?, ModelChoice::of(settings).names());
-    let Loaded { origin, source_text, warnings, plan, .. } =
-        Loaded::from_source(&source, &workspace, &profile, &models)?;
-    Ok(Checked { origin, source_text, warnings, plan })
 }
 
 impl ItemHandle {

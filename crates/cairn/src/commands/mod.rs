@@ -1,0 +1,80 @@
+//! One module for each command: its arguments, and what it does.
+
+mod cancel;
+mod check;
+mod clean;
+mod completions;
+mod decide;
+mod demo;
+mod graph;
+mod kb;
+mod new;
+mod plan;
+mod run;
+mod status;
+
+use clap::Subcommand;
+
+use crate::context::Context;
+use crate::error::{Exit, Result};
+use crate::terminal::{print, print_json};
+
+/// The help of every WORKFLOW argument.
+const WORKFLOW: &str = "A file, or the id of .workflows/ID.json; by default workflow.json, or the folder's only one";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Classify sample documents or your own, review the plan, file them and search
+    Demo(demo::Arguments),
+    /// Run a workflow, or continue its paused or killed run
+    Run(run::Arguments),
+    /// Answer the gate that the folder's run waits at, and continue the run
+    Decide(decide::Arguments),
+    /// Show the folder's latest run
+    Status,
+    /// End the folder's run; finished steps stay finished
+    Cancel,
+    /// Start a workflow from a recipe or a template
+    New(new::Arguments),
+    /// Report every problem in a workflow, or in all those in sight
+    Check(check::Arguments),
+    /// Show what a run would execute and why, without executing anything
+    Plan(plan::Arguments),
+    /// Print a workflow's diagram as Mermaid
+    Graph(graph::Arguments),
+    /// Remove a workflow's journal, or only its unused entries
+    Clean(clean::Arguments),
+    /// Manage and search the knowledge base
+    #[command(subcommand)]
+    Kb(kb::Command),
+    /// Print the reference of the workflow language
+    Reference,
+    /// Print the JSON Schema of a workflow, for editors
+    Schema,
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
+}
+
+impl Command {
+    pub async fn execute(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Demo(arguments) => demo::execute(arguments, context).await,
+            Self::Run(arguments) => run::execute(arguments, context).await,
+            Self::Decide(arguments) => decide::execute(arguments, context).await,
+            Self::Status => status::execute(context).await,
+            Self::Cancel => cancel::execute(context).await,
+            Self::New(arguments) => new::execute(arguments, context),
+            Self::Check(arguments) => check::execute(arguments, context),
+            Self::Plan(arguments) => plan::execute(arguments, context).await,
+            Self::Graph(arguments) => graph::execute(arguments, context),
+            Self::Clean(arguments) => clean::execute(arguments, context).await,
+            Self::Kb(command) => kb::execute(command, context).await,
+            Self::Reference => {
+                let reference = cairn_language::reference();
+                context.answer(&serde_json::json!({"markdown": reference}), || reference.trim_end().to_owned())
+            }
+            Self::Schema => print_json(&cairn_language::json_schema()).map(|()| Exit::Done),
+            Self::Completions(arguments) => print(completions::script(&arguments)).map(|()| Exit::Done),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The binary, as a person and a script meet it.
+
+mod authoring;
+mod deciding;
+mod demo;
+mod knowledge;
+mod output;
+mod starting_points;
+mod stopping;
+mod support;
