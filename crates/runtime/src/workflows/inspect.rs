@@ -47,7 +47,12 @@ impl Inspection {
     }
 
     fn unusable(origin: String, message: String) -> Self {
-        Self { origin, source_text: "".into(), problems: vec![Diagnostic::at(Severity::Error, "", 1, 1, message)], plan: None }
+        Self {
+            origin,
+            source_text: "".into(),
+            problems: vec![Diagnostic::at(Severity::Error, "", 1, 1, message)],
+            plan: None,
+        }
     }
 }
 
