@@ -6,6 +6,7 @@ use cairn_engine::PendingDecision;
 use cairn_runtime::{ItemHandle, Run, RuntimeError, Status};
 use console::style;
 use indicatif::HumanCount;
+use serde_json::json;
 
 use crate::context::Context;
 use crate::error::{Error, Exit, Result};
@@ -95,13 +96,21 @@ pub fn describe(context: &Context, run: &Run, worked: Option<Duration>) -> Strin
         Some(pending) => Some(gate::review(pending, &run.progress.failures, extent)),
         None => gate::failures(&run.progress.failures, extent),
     };
-    let parts = [phases, subject, gate::document(&run.result, extent), Some(closing(context, run, worked))];
+    // A definition gives only how it ended, which the closing line says. Code may give anything.
+    let result =
+        gate::document(&run.result, extent).filter(|_| run.result != json!({"status": "done"}) && !is_rejected(run));
+    let parts = [phases, subject, result, Some(closing(context, run, worked))];
     parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn is_rejected(run: &Run) -> bool {
+    run.result["status"] == "rejected" && run.result["gate"].is_string()
 }
 
 fn closing(context: &Context, run: &Run, worked: Option<Duration>) -> String {
     let progress = &run.progress;
     let state = match run.status {
+        Status::Done if is_rejected(run) => style("Rejected".to_owned()).yellow(),
         Status::Done if progress.failures.is_empty() => style("Done".to_owned()).green(),
         Status::Done => style(format!("Done, with {}", text::count(progress.failures.len(), "failure"))).yellow(),
         Status::Error => style("Failed".to_owned()).red(),

@@ -70,6 +70,12 @@ fn another_workflow_is_refused_until_the_run_is_cancelled() {
 }
 
 #[test]
+fn a_rejection_is_no_error() {
+    let folder = paused();
+    assert_holds(&folder.exits(0, &["decide", "reject"]).out, &["not reached", "Rejected: "]);
+}
+
+#[test]
 fn a_folder_without_a_run_says_so() {
     let folder = Folder::new();
     assert_eq!(folder.json(0, &["status"]), Value::Null);

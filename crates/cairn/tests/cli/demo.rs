@@ -2,7 +2,7 @@ use serde_json::json;
 
 use crate::support::{Folder, assert_holds};
 
-const PROMPT: &str = "Classify this document";
+const PROMPT: &str = "Classify";
 
 fn folder() -> Folder {
     let folder = Folder::new();

@@ -60,8 +60,8 @@ fn an_operators_templates_are_listed_with_their_problems() {
 #[test]
 fn the_weekly_report_is_revised_and_named_for_its_week() {
     let folder = Folder::new();
-    folder.model.on("Summarise this note", [json!({"summary": "Yield fell."})]);
-    folder.model.on("weekly report", ["first draft", "second draft"]);
+    folder.model.on("Summarise", [json!({"summary": "Yield fell."})]);
+    folder.model.on("bullet", ["first draft", "second draft"]);
     folder.write("uploads/note.md", "Yield fell from 96% to 93%.");
     folder.exits(0, &["new", "--template", "weekly-report"]);
     assert_holds(&folder.exits(3, &["run"]).out, &["│ first draft", "decide revise --input"]);
@@ -94,18 +94,18 @@ fn an_image_becomes_a_document_and_a_card_that_links_it() {
 #[test]
 fn a_long_document_is_digested_in_parts_and_an_edit_redoes_few() {
     let folder = Folder::new();
-    folder.model.on("Summarise this part", [json!({"summary": "A part."})]);
-    folder.model.on("one digest", ["The whole."]);
+    folder.model.on("Summarise", [json!({"summary": "A part."})]);
+    folder.model.on("summaries", ["The whole."]);
     let text: String = (0..1000).map(|number| format!("Paragraph number {number} of a long document.\n\n")).collect();
     folder.write("uploads/long.md", &text);
     folder.exits(0, &["new", "--template", "long-digest"]);
     folder.exits(0, &["run"]);
     let sent: String = folder.model.calls().iter().map(|call| call.text()).collect();
     assert!(text.lines().all(|line| sent.contains(line)));
-    assert!(folder.model.asked("Summarise this part").len() > 3);
+    assert!(folder.model.asked("Summarise").len() > 3);
     assert_eq!(folder.read("digest.md"), "The whole.");
 
     folder.write("uploads/long.md", text + "One more line.");
     folder.exits(0, &["run"]);
-    assert_eq!(folder.model.asked("Summarise this part").len(), 1);
+    assert_eq!(folder.model.asked("Summarise").len(), 1);
 }
