@@ -9,7 +9,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ItemHandle, Result};
+use crate::{ItemHandle, Result, RuntimeError};
+
+const LONGEST_WORDS: usize = 1 << 20;
 
 /// One entry of a conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,11 +47,23 @@ pub enum Said {
     ToolResult { id: String, name: String, content: String, failed: bool },
     /// A map began. Each of its elements has a sub-log.
     Map { total: u64 },
+    /// Cairn says something, such as why a turn has no answer.
+    Notice { content: String },
+}
+
+/// What a person typed for a model, if it can be sent.
+pub(crate) fn checked_words(words: &str, what: &str) -> Result<String> {
+    match words.trim().len() {
+        0 => Err(RuntimeError::Invalid(format!("{what} cannot be empty"))),
+        1..=LONGEST_WORDS => Ok(words.to_owned()),
+        _ => Err(RuntimeError::TooLarge(format!("{what} may be 1 MiB at most; put long text in a file"))),
+    }
 }
 
 /// Turns events into messages.
 pub(crate) struct Transcript {
-    run: RunId,
+    /// None in chat.
+    run: Option<RunId>,
     /// Whether this is a sub-log, which takes the events within maps.
     is_of_element: bool,
     /// Replies that are still arriving.
@@ -59,7 +73,17 @@ pub(crate) struct Transcript {
 
 impl Transcript {
     pub fn of_run(run: &RunId) -> Self {
-        Self { run: run.clone(), is_of_element: false, replies: Vec::new(), messages: Vec::new() }
+        Self { run: Some(run.clone()), ..Self::of_chat() }
+    }
+
+    pub fn of_chat() -> Self {
+        Self { run: None, is_of_element: false, replies: Vec::new(), messages: Vec::new() }
+    }
+
+    /// Adds what no step said: a person's words, or Cairn's.
+    pub fn add(&mut self, said: Said, author: Option<UserId>) {
+        self.messages = self.take(true);
+        self.messages.push(Message { number: 0, said, run_id: None, step: None, author, at: Some(Timestamp::now()) });
     }
 
     pub fn apply(&mut self, event: Event) {
@@ -111,8 +135,8 @@ impl Transcript {
         self.messages.push(Message {
             number: 0,
             said,
-            run_id: Some(self.run.clone()),
-            step: Some(step),
+            run_id: self.run.clone(),
+            step: self.run.is_some().then_some(step),
             author: None,
             at,
         });

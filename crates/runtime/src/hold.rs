@@ -11,6 +11,7 @@ use cairn_workspace::Workspace;
 
 use crate::files::undo_interrupted_upload;
 use crate::run::Record;
+use crate::steer::finish_approved_steer;
 use crate::{Result, Runtime, RuntimeError, Status};
 
 /// How long to wait for a holder that is not a run.
@@ -48,13 +49,16 @@ impl Runtime {
                 return Err(active.is_in_the_way());
             }
             if began.elapsed() > PATIENCE {
-                return Err(RuntimeError::Conflict("another process is using this workspace; try again later".into()));
+                return Err(RuntimeError::Conflict(
+                    "a chat turn or another process is using this workspace; try again later".into(),
+                ));
             }
             tokio::time::sleep(nap).await;
             nap = LONGEST_NAP.min(nap * 2);
         }
         let hold = Hold { workspace: self.open_workspace(item)?, folder };
         undo_interrupted_upload(&hold.workspace)?;
+        finish_approved_steer(self, &hold.workspace).await?;
         Ok(hold)
     }
 

@@ -6,6 +6,8 @@
 //! This crate must not know about terminals or HTTP, nor about the embedded model, which is handed to it.
 
 mod apps;
+mod briefing;
+mod chat;
 mod conversation;
 mod error;
 mod files;
@@ -18,6 +20,7 @@ mod run;
 mod runtime;
 mod services;
 mod settings;
+mod steer;
 mod templates;
 mod users;
 mod workflows;
@@ -28,6 +31,7 @@ pub use cairn_store::notifications::Notification;
 pub use cairn_store::tokens::Token;
 pub use cairn_store::users::User;
 pub use cairn_store::{Actor, ItemId, Page, RunId, UserId};
+pub use chat::{Turn, TurnEvent};
 pub use conversation::{Message, Said};
 pub use error::{ErrorKind, Result, RuntimeError};
 pub use files::{FileEntry, FileKind, LARGEST_UPLOAD, Upload};
@@ -36,6 +40,7 @@ pub use metrics::Metrics;
 pub use run::{Decided, EventStream, Run, StartRequest, Status, StoredEvent};
 pub use runtime::{Observer, Options, Role, Runtime};
 pub use settings::{Price, SETTINGS, Setting, Settings, SettingsError};
+pub use steer::{InputEdit, Reach, SteerPlan, StepReach};
 pub use templates::{Template, TemplateError, Templates};
 pub use users::IssuedToken;
 pub use workflows::{Inspection, Manifest, Origin, WorkflowName};

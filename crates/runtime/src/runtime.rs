@@ -12,6 +12,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::chat::Lines;
 use crate::metrics::Counters;
 use crate::models::ModelPool;
 use crate::run::{Changes, Queue};
@@ -55,6 +56,7 @@ pub(crate) struct Inner {
     pub shared: Shared,
     pub limits: Limits,
     pub queue: Queue,
+    pub chats: Lines,
     pub changes: Changes,
     pub counters: Counters,
     /// Everything that [`Runtime::shutdown`] waits for.
@@ -78,6 +80,7 @@ impl Runtime {
             apps: Apps::new(&settings),
             shared: Shared::new(&settings, &database, models.own())?,
             queue: Queue::new(settings.max_runs.get()),
+            chats: Lines::default(),
             changes: Changes::default(),
             counters: Counters::default(),
             tasks: TaskTracker::new(),

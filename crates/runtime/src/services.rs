@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use cairn_agent::{Assistant, AssistantSettings, Vision};
+use cairn_agent::{Assistant, AssistantSettings, Skills, Vision};
 use cairn_convert::{Converter, PageReader};
-use cairn_engine::{Boundary, Services, StepContext};
+use cairn_engine::{Boundary, Services, StepContext, StepError};
 pub(crate) use cairn_knowledge::Principal;
 use cairn_knowledge::{Knowledge, Sight};
+use cairn_mcp::Packages;
 use cairn_model::{ChatModel, Models};
 use cairn_sandbox::LocalSandbox;
 use cairn_store::Database;
@@ -29,6 +30,12 @@ impl Shared {
     }
 }
 
+/// What a profile gives its agent, while more can still be added.
+pub(crate) struct Outfit {
+    pub assistant: AssistantSettings,
+    pub skills: Skills,
+}
+
 /// Reads scans and photographs with the run's model, if it may be able to.
 struct ModelSight {
     models: Arc<Models>,
@@ -48,20 +55,58 @@ impl Runtime {
         &self.0.shared.knowledge
     }
 
-    /// The services for one pass. They cost nothing until a step uses them.
-    pub(crate) fn services(&self, principal: Principal, profile: &Profile, models: Arc<Models>) -> Services {
-        let sight = ModelSight { models: models.clone(), model: OnceLock::new() };
-        let agent = Assistant::new(AssistantSettings {
+    /// The services for one pass. They cost nothing until a step uses them. Only a `trusted` one has `call_tool`.
+    pub(crate) fn services(
+        &self,
+        principal: Principal,
+        profile: &Profile,
+        models: Arc<Models>,
+        trusted: bool,
+    ) -> Services {
+        self.services_of(self.outfit(profile, models), principal, profile, trusted).1
+    }
+
+    pub(crate) fn outfit(&self, profile: &Profile, models: Arc<Models>) -> Outfit {
+        let assistant = AssistantSettings {
             system_prompt: profile.system_prompt.clone(),
             ceiling: profile.tools.clone(),
             converter: self.0.shared.converter.clone(),
             ..AssistantSettings::new(models)
-        });
-        Services {
-            agent: Arc::new(agent),
+        };
+        Outfit { assistant, skills: profile.skills.clone() }
+    }
+
+    pub(crate) fn services_of(
+        &self,
+        Outfit { mut assistant, skills }: Outfit,
+        principal: Principal,
+        profile: &Profile,
+        trusted: bool,
+    ) -> (Arc<Assistant>, Services) {
+        let sight = ModelSight { models: assistant.models.clone(), model: OnceLock::new() };
+        let capabilities = self.knowledge().capabilities_with(principal, Some(Arc::new(sight)));
+        let packages = Packages::new(&profile.packages, profile.folder.as_deref().unwrap_or(Path::new("")));
+        assistant.extra_tools.extend(packages.tools());
+        skills.equip(&mut assistant);
+        let assistant = Arc::new(Assistant::new(assistant));
+        let services = Services {
+            agent: assistant.clone(),
             sandbox: Arc::new(LocalSandbox::new(self.sandbox_settings(profile))),
-            capabilities: self.knowledge().capabilities_with(principal, Some(Arc::new(sight))),
-        }
+            capabilities: if trusted { packages.with_call_tool(capabilities) } else { capabilities },
+        };
+        (assistant, services)
+    }
+
+    /// Does a model's turn that is no step of a run, with a step's slot and timeout.
+    pub(crate) async fn within_limits<T>(
+        &self,
+        context: &StepContext,
+        turn: impl Future<Output = Result<T, StepError>>,
+    ) -> Result<T, StepError> {
+        let waiting = context.wait();
+        let _slot = self.0.limits.slots.acquire().await;
+        drop(waiting);
+        context.timed(self.0.limits.step_timeout, turn).await
     }
 
     fn sandbox_settings(&self, profile: &Profile) -> cairn_sandbox::Settings {

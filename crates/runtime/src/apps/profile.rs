@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use cairn_agent::Skills;
 use cairn_language::Environment;
+use cairn_mcp::Declarations;
 use cairn_workspace::{ChildKind, Workspace, WorkspacePath};
 use serde::Deserialize;
 use serde_json::Value;
@@ -36,6 +39,8 @@ pub struct Profile {
     pub system_prompt: String,
     /// Where it is; none if it is built in.
     pub folder: Option<PathBuf>,
+    pub(crate) skills: Skills,
+    pub(crate) packages: Declarations,
     pub(crate) workflows: BTreeMap<String, ProfileWorkflow>,
 }
 
@@ -52,6 +57,7 @@ pub(super) struct ProfileFile {
     description: Option<String>,
     tools: Option<Vec<String>>,
     capabilities: Option<Vec<String>>,
+    packages: Declarations,
     upload_dir: Option<String>,
     input_json: Option<String>,
     workflow: serde_json::Map<String, Value>,
@@ -60,8 +66,12 @@ pub(super) struct ProfileFile {
 impl Profile {
     pub(super) fn new(app: &App, name: &str, file: ProfileFile) -> Result<Self, String> {
         let everything = Environment::new("");
-        within("tool", app.tools.as_deref(), &everything.tools, "Cairn has")?;
-        within("tool", file.tools.as_deref(), app.tools.as_ref().unwrap_or(&everything.tools), "the app allows")?;
+        let existing: Vec<_> = everything.tools.iter().cloned().chain(file.packages.tool_names()).collect();
+        // The app's ceiling may name the packages of its other profiles.
+        let built_in = app.tools.iter().flatten().filter(|name| !name.contains("__"));
+        within("tool", Some(&Vec::from_iter(built_in.cloned())), &existing, "Cairn has")?;
+        within("tool", file.tools.as_deref(), app.tools.as_ref().unwrap_or(&existing), "the app allows")?;
+        within("tool", file.tools.as_deref(), &existing, "the profile's packages have")?;
         within("capability", file.capabilities.as_deref(), &everything.capabilities, "Cairn has")?;
         let upload_dir = WorkspacePath::folder(file.upload_dir.as_deref().unwrap_or("uploads"))
             .map_err(|error| format!("`upload_dir`: {error}"))?;
@@ -79,6 +89,8 @@ impl Profile {
             input_file,
             system_prompt: String::new(),
             folder: None,
+            skills: Skills::default(),
+            packages: file.packages,
             workflows: BTreeMap::new(),
         })
     }
@@ -93,6 +105,8 @@ impl Profile {
                 profile.workflows.extend(workflow_in(&workflows.join(&id)).map(|workflow| (id, workflow)));
             }
         }
+        let files = Workspace::open(folder).map_err(|error| error.to_string())?;
+        profile.skills = Skills::of_profile(&Arc::new(files)).map_err(|error| error.to_string())?;
         profile.folder = Some(folder.to_owned());
         Ok(profile)
     }
@@ -100,8 +114,13 @@ impl Profile {
     /// The ceilings that a definition run under this profile is compiled against.
     pub fn environment(&self, default_id: &str, models: &[String], trusted: bool) -> Environment {
         let everything = Environment::new(default_id);
+        let is_for_steps = |name: &String| match name.as_str() {
+            "save_workflow" => false,
+            "load_skill" => !self.skills.is_empty(),
+            _ => self.tools.as_ref().is_none_or(|ceiling| ceiling.contains(name)),
+        };
         Environment {
-            tools: self.tools.clone().unwrap_or(everything.tools),
+            tools: everything.tools.into_iter().chain(self.packages.tool_names()).filter(is_for_steps).collect(),
             capabilities: self.capabilities.clone().unwrap_or(everything.capabilities),
             models: models.to_vec(),
             trusted,

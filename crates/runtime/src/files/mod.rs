@@ -185,7 +185,7 @@ fn describe(workspace: &Workspace, path: WorkspacePath) -> Option<FileEntry> {
 }
 
 /// Refuses a path where a folder stands, or beneath a file.
-fn require_room(workspace: &Workspace, path: &WorkspacePath) -> Result<()> {
+pub(crate) fn require_room(workspace: &Workspace, path: &WorkspacePath) -> Result<()> {
     let is_folder = |path: &WorkspacePath| workspace.metadata(path).map(|metadata| metadata.is_dir());
     if is_folder(path) == Some(true) {
         return Err(RuntimeError::BadRequest(format!("`{path}` is a folder")));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cairn_engine::{DecisionRequest, Ending, Journal, Reviews, Spent};
-use cairn_store::{RunId, reviews};
+use cairn_store::{RunId, Transaction, reviews};
 
 use super::recorder::Stop;
 use super::status::Change;
@@ -23,7 +23,12 @@ impl ItemHandle {
 
     async fn decide_once(&self, id: RunId, request: DecisionRequest) -> Result<Run> {
         let asked = self.record(&id).await?.run;
-        let Some(pending) = asked.pending_decision.filter(|_| asked.pending_steer.is_none()) else {
+        if asked.pending_steer.is_some() {
+            return Err(RuntimeError::Conflict(format!(
+                "run {id} waits on a steering plan; approve or reject that first"
+            )));
+        }
+        let Some(pending) = asked.pending_decision else {
             return Err(RuntimeError::Conflict(format!(
                 "run {id} is not waiting for a decision; it is {}",
                 asked.status
@@ -84,29 +89,28 @@ impl ItemHandle {
             Ok(workspace.sync()?)
         })
         .await?;
-        let record = self.reopen(id).await?;
+        let this = self.clone();
+        let reopened = self.runtime.database().write_durably(move |transaction| {
+            Record::update(transaction, &id, |record| this.reopen(transaction, record))
+        });
+        let record = reopened.await?;
         drop(hold);
         Ok(self.queued(record, None))
     }
 
     /// Makes a run that is at rest pending again. The caller must hold the workspace, and then queue the run.
-    pub(super) async fn reopen(&self, id: RunId) -> Result<Record> {
-        let (unattended, user) = (self.is_unattended(), self.actor.id.clone());
-        let reopened = self.runtime.database().write_durably(move |transaction| {
-            Record::update(transaction, &id, |record| {
-                // Bringing back an ended run is like starting one: new budgets, and the rights of whoever asks.
-                if record.run.status.has_ended() {
-                    (record.spent, record.run.cost, record.run.captured_user) = (Spent::default(), None, user);
-                }
-                record.change(Change::Reopen)?;
-                record.unattended = unattended;
-                let Run { item_id, workflow_id, .. } = &record.run;
-                let mut reviewed: Reviews = reviews::load(transaction, item_id, workflow_id)?;
-                reviewed.reopen(id.as_str());
-                Ok(reviews::save(transaction, item_id, workflow_id, &reviewed)?)
-            })
-        });
-        reopened.await
+    pub(crate) fn reopen(&self, transaction: &Transaction<'_>, record: &mut Record) -> Result<()> {
+        record.drop_steer();
+        // Bringing back an ended run is like starting one: new budgets, and the rights of whoever asks.
+        if record.run.status.has_ended() {
+            (record.spent, record.run.cost, record.run.captured_user) = (Spent::default(), None, self.actor.id.clone());
+        }
+        record.change(Change::Reopen)?;
+        record.unattended = self.is_unattended();
+        let Run { id, item_id, workflow_id, .. } = &record.run;
+        let mut reviewed: Reviews = reviews::load(transaction, item_id, workflow_id)?;
+        reviewed.reopen(id.as_str());
+        Ok(reviews::save(transaction, item_id, workflow_id, &reviewed)?)
     }
 
     /// Stops a run, in whatever state and process it is, and answers once it has. One that has ended stays as it is.

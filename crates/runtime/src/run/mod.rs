@@ -10,6 +10,7 @@ mod record;
 mod recorder;
 mod start;
 mod status;
+mod steering;
 mod watch;
 
 pub(crate) use self::execute::sync;

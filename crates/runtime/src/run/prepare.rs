@@ -25,7 +25,7 @@ fn rights(connection: &Connection<'_>, item: &ItemId, user: &UserId, who: &str) 
 
 impl Runtime {
     /// Reads a run's workflow again, so that each pass follows it as it is now.
-    pub(super) async fn reload(&self, item: &Arc<Item>, record: &Record, workspace: &Arc<Workspace>) -> Result<Loaded> {
+    pub(crate) async fn reload(&self, item: &Arc<Item>, record: &Record, workspace: &Arc<Workspace>) -> Result<Loaded> {
         let (apps, item, workspace) = (self.apps().clone(), item.clone(), workspace.clone());
         let (source, models) = (record.source.clone(), record.models.names());
         blocking(move || Loaded::from_source(&source, &workspace, &apps.profile(&item.app, &item.profile)?, &models))
@@ -33,7 +33,7 @@ impl Runtime {
     }
 
     /// A pass whose events go nowhere and which nothing stops.
-    pub(super) async fn prepare(
+    pub(crate) async fn prepare(
         &self,
         item: &Item,
         record: &Record,
@@ -63,7 +63,7 @@ impl Runtime {
             boundary,
             profile: loaded.profile.files()?.map(Arc::new),
             reviews,
-            services: self.services(principal, &loaded.profile, self.0.models.of(&record.models)),
+            services: self.services(principal, &loaded.profile, self.0.models.of(&record.models), trusted),
             limits: self.0.limits.clone(),
             spent: record.spent,
             events: Arc::new(|_| {}),

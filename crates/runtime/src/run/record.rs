@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::recorder::write_line;
 use super::status::{Change, Status};
+use super::steering::Rest;
 use crate::models::ModelChoice;
 use crate::workflows::Source;
-use crate::{Result, RuntimeError};
+use crate::{Result, RuntimeError, SteerPlan};
 
 /// A run, as people and programs see it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -41,7 +42,7 @@ pub struct Run {
     /// The question that it waits on.
     pub pending_decision: Option<PendingDecision>,
     /// The steering plan that it waits on.
-    pub pending_steer: Option<Value>,
+    pub pending_steer: Option<SteerPlan>,
     /// The answers given to it, in order.
     pub decisions: Vec<Decided>,
 }
@@ -70,6 +71,10 @@ pub(crate) struct Record {
     pub unattended: bool,
     /// How a cancellation reaches the process that is executing it.
     pub stop_requested: bool,
+    /// How it stood before it began to wait on a steering plan.
+    pub before_steer: Option<Rest>,
+    /// The id of the last steering plan that was approved.
+    pub approved_steer: Option<String>,
 }
 
 impl runs::Record for Record {
@@ -124,6 +129,7 @@ impl Record {
         run.status = run.status.after(change).ok_or_else(refused)?;
         run.ended = run.status.has_ended().then(Timestamp::now);
         (run.error, run.result, run.pending_decision, run.pending_steer) = (None, Value::Null, None, None);
+        self.before_steer = None;
         self.stop_requested &= run.status.is_executing();
         Ok(())
     }
@@ -144,11 +150,15 @@ impl Record {
     fn announce(&mut self, transaction: &Transaction<'_>) -> Result<()> {
         let Some(event) = self.run.resting_event() else { return Ok(()) };
         self.run.progress.apply(&event);
-        let mut line = Vec::new();
-        write_line(&mut line, &event);
-        events::append(transaction, &self.run.id, &line)?;
-        items::touch(transaction, &self.run.item_id)?;
+        self.log(transaction, &event)?;
         super::notify::about(transaction, self)
+    }
+
+    pub(super) fn log(&self, transaction: &Transaction<'_>, event: &Event) -> Result<()> {
+        let mut line = Vec::new();
+        write_line(&mut line, event);
+        events::append(transaction, &self.run.id, &line)?;
+        Ok(items::touch(transaction, &self.run.item_id)?)
     }
 }
 

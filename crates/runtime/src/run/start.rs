@@ -63,6 +63,7 @@ impl ItemHandle {
                 self.create(self.new_record(&loaded, trigger.unwrap_or_else(|| json!({}))), idempotency_key).await?
             }
             Some(active) if active.source != loaded.source => return Err(active.is_in_the_way()),
+            Some(active) if active.run.pending_steer.is_some() => return Ok(active.run),
             Some(active) => self.continue_run(active.run.id).await?,
         };
         drop(hold);
@@ -96,6 +97,8 @@ impl ItemHandle {
             crashes: 0,
             unattended: self.is_unattended(),
             stop_requested: false,
+            before_steer: None,
+            approved_steer: None,
         }
     }
 
@@ -127,7 +130,7 @@ impl ItemHandle {
     }
 
     /// Queues a run that has just been stored as pending.
-    pub(super) fn queued(&self, record: Record, loaded: Option<Loaded>) -> Run {
+    pub(crate) fn queued(&self, record: Record, loaded: Option<Loaded>) -> Run {
         self.runtime.publish(&record);
         self.runtime.enqueue(self.item.clone(), record.run.id.clone(), loaded);
         record.run

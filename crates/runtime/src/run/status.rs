@@ -36,6 +36,8 @@ pub(crate) enum Change {
     Decide,
     /// A person asks for another pass.
     Reopen,
+    /// A steering plan is put to a person.
+    Steer,
     End(Ending),
 }
 
@@ -49,6 +51,7 @@ impl Status {
             (Running, Change::Pause) => AwaitingHuman,
             (AwaitingHuman, Change::Decide) => Pending,
             (AwaitingHuman | Done | Error | Cancelled, Change::Reopen) => Pending,
+            (AwaitingHuman | Done | Error | Cancelled, Change::Steer) => AwaitingHuman,
             (Running, Change::End(Ending::Done)) => Done,
             (Pending | Running, Change::End(Ending::Error)) => Error,
             (Pending | Running | AwaitingHuman, Change::End(Ending::Cancelled)) => Cancelled,
@@ -105,13 +108,14 @@ mod tests {
     #[test]
     fn every_change_from_every_status() {
         let statuses = [Pending, Running, AwaitingHuman, Done, Error, Cancelled];
-        let (queued, stopped) = (Some(Pending), Some(Cancelled));
+        let (queued, waiting, stopped) = (Some(Pending), Some(AwaitingHuman), Some(Cancelled));
         let table = [
             (Change::Claim, [Some(Running), Some(Running), None, None, None, None]),
             (Change::Requeue, [queued, queued, None, None, None, None]),
             (Change::Pause, [None, Some(AwaitingHuman), None, None, None, None]),
             (Change::Decide, [None, None, queued, None, None, None]),
             (Change::Reopen, [None, None, queued, queued, queued, queued]),
+            (Change::Steer, [None, None, waiting, waiting, waiting, waiting]),
             (Change::End(Ending::Done), [None, Some(Done), None, None, None, None]),
             (Change::End(Ending::Error), [Some(Error), Some(Error), None, None, None, None]),
             (Change::End(Ending::Cancelled), [stopped, stopped, stopped, None, None, None]),

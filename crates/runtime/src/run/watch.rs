@@ -24,7 +24,7 @@ type Fault = Option<Arc<RuntimeError>>;
 pub(crate) struct Changes(Mutex<HashMap<RunId, watch::Sender<Fault>>>);
 
 impl Changes {
-    pub(super) fn announce(&self, run: &RunId) {
+    pub(crate) fn announce(&self, run: &RunId) {
         if let Some(sender) = self.0.lock().get(run) {
             sender.send_modify(|_| {});
         }

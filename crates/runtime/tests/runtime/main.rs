@@ -1,6 +1,7 @@
 //! The runtime, with a real database and workspaces, and a scripted model over HTTP.
 
 mod apps;
+mod chat;
 mod files;
 mod folders;
 mod limits;
@@ -9,3 +10,4 @@ mod recovery;
 mod runs;
 mod settings;
 mod site;
+mod steering;
