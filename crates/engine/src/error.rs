@@ -3,6 +3,7 @@
 use cairn_language::ValueError;
 use cairn_workspace::{FileError, FileErrorKind, GlobError, PathError};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Why a step gave no result.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -40,7 +41,7 @@ macro_rules! fails_the_step {
 fails_the_step!(ValueError, PathError, GlobError);
 
 /// A step that failed, and why.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     /// The step's phase.
     pub phase: String,

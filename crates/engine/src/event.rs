@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cairn_language::Phase;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::Failure;
 
@@ -22,7 +23,7 @@ impl<F: Fn(Event) + Send + Sync> EventSink for F {
 }
 
 /// Tokens that models were sent and gave back.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
     /// Tokens sent.
     pub input_tokens: u64,

@@ -1,11 +1,12 @@
 //! A run's progress: a fold over its events.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Activity, ElementOutcome, Ending, Event, Failure, StepRef, Usage};
 
 /// Where a run stands.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     /// The phase entered last.
     pub current_phase: Option<String>,
@@ -22,7 +23,7 @@ pub struct Progress {
 }
 
 /// The counts of one phase: its steps, with a map's elements in place of the map.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct PhaseProgress {
     /// Its id.
     pub id: String,
@@ -43,7 +44,7 @@ pub struct PhaseProgress {
 }
 
 /// Where a phase stands.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PhaseStatus {
     /// Not reached yet.

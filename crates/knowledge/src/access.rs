@@ -3,12 +3,13 @@
 use cairn_store::{Actor, Connection, UserId};
 use sea_query::{Condition, Expr, ExprTrait, Order, Query, SelectStatement};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::names::normalised;
 use crate::{KnowledgeError, Result};
 
 /// What a user is to a collection. Each role may do all that those before it may.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// Lists, reads and searches.

@@ -6,6 +6,7 @@ use cairn_store::{Actor, Connection, Page, Transaction, UserId, insert, json, ne
 use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, OnConflict, Order, Query, SelectStatement};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::access::Rights;
 use crate::changes::{self, Author, Part};
@@ -15,7 +16,7 @@ use crate::{Knowledge, KnowledgeError, Result, Role, names};
 const MOST_ENTRIES: usize = 1000;
 
 /// One card.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Card {
     /// It stays the same when the card is updated.
     pub id: String,

@@ -4,6 +4,7 @@ use cairn_store::{Actor, Connection, StoreError, Transaction, UserId, insert, ti
 use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, Order, Query};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::access::{Opened, Rights};
 use crate::{Knowledge, KnowledgeError, Result, Role, documents, names};
@@ -11,7 +12,7 @@ use crate::{Knowledge, KnowledgeError, Result, Role, documents, names};
 const NAME: &str = "the collection's name";
 
 /// A named set of documents and cards.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Collection {
     /// Unique in the data folder, whatever its case.
     pub name: String,
@@ -26,7 +27,7 @@ pub struct Collection {
 }
 
 /// A user with whom a collection is shared.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Member {
     /// Who it is.
     pub user: UserId,

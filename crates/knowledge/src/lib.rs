@@ -26,7 +26,7 @@ pub use access::Role;
 pub use capabilities::{Principal, Sight};
 pub use cards::{Card, CardDraft};
 pub use collections::{Collection, Member};
-pub use documents::{Document, Filed, FilingAction, Upload, Version, admit_size};
+pub use documents::{Document, Filed, FilingAction, LARGEST_FILE, Upload, Version, admit_size};
 pub use effects::{Entity, entity_type_key};
 pub use error::{ErrorKind, KnowledgeError, Result};
 pub use search::{Found, Fragment, Hit, Method, Search};

@@ -8,13 +8,14 @@ use cairn_store::{Page, RunId, StoreError, UserId, events, messages};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{ItemHandle, Result, RuntimeError};
 
 const LONGEST_WORDS: usize = 1 << 20;
 
 /// One entry of a conversation.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Message {
     /// Its place, from 1. It is given when the message is read.
     #[serde(default)]
@@ -33,7 +34,7 @@ pub struct Message {
 }
 
 /// The content of a message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "role", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "each variant's description covers its fields")]
 pub enum Said {

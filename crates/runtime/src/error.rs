@@ -34,6 +34,9 @@ pub enum RuntimeError {
     /// A stated limit is passed.
     #[error("{0}")]
     TooLarge(String),
+    /// Something that the call needs, such as a model, is out of order.
+    #[error("{0}")]
+    Unavailable(String),
     /// The item has a run that has not ended.
     #[error("run {run} of `{workflow}` is {status}; {}", status.remedy())]
     RunActive {
@@ -124,7 +127,7 @@ impl RuntimeError {
             Self::Unrecorded(cause) => cause.kind(),
             Self::Host { cause, .. } => kind_of(cause),
             Self::Store(StoreError::DiskFull(_)) => ErrorKind::DiskFull,
-            Self::Store(StoreError::Busy(_)) | Self::ShuttingDown => ErrorKind::Unavailable,
+            Self::Unavailable(_) | Self::Store(StoreError::Busy(_)) | Self::ShuttingDown => ErrorKind::Unavailable,
             Self::Store(_) => ErrorKind::Internal,
         }
     }

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use cairn_knowledge::KnowledgeError;
 use cairn_store::items::{self, Item, Relation};
 use cairn_store::{Actor, ItemId, Page, StoreError, UserId, new_id, runs, users};
 use cairn_workspace::Workspace;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::apps::{DEFAULT_PROFILE, FOLDER_APP};
 use crate::hold::Hold;
@@ -26,7 +28,7 @@ pub struct ItemHandle {
 }
 
 /// What to change about an item. Whatever is left out stays.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ItemChange {
     /// A new title.
@@ -36,7 +38,7 @@ pub struct ItemChange {
 }
 
 /// The people of an item.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Sharing {
     /// Who may share, close and delete it.
     pub owner: UserId,
@@ -68,6 +70,10 @@ fn checked_title(title: &str) -> Result<&str> {
     Ok(title.trim())
 }
 
+pub(crate) fn closed() -> RuntimeError {
+    RuntimeError::Conflict("this item is closed; reopen it first".into())
+}
+
 pub(crate) fn no_such_item(id: &ItemId) -> RuntimeError {
     RuntimeError::NotFound(format!("there is no item `{id}`"))
 }
@@ -90,7 +96,7 @@ impl Runtime {
             let (apps, root) = (runtime.apps().clone(), runtime.workspace_root(&item));
             let folder = root.clone();
             let made = async {
-                let item = blocking(move || {
+                let (item, collections) = blocking(move || {
                     if !is_named && let [only] = &apps.app(&item.app)?.profile_names()?[..] {
                         item.profile.clone_from(only);
                     }
@@ -99,9 +105,10 @@ impl Runtime {
                     let workspace = workspace.map_err(RuntimeError::host(&folder))?;
                     profile.seed(&workspace)?;
                     workspace.sync()?;
-                    Ok(item)
+                    Ok((item, profile.collections))
                 })
                 .await?;
+                runtime.provide_collections(&actor, &collections).await?;
                 runtime.database().write(move |transaction| Ok(items::save(transaction, &item).map(|()| item)?)).await
             };
             let item = made.await.inspect_err(|_: &RuntimeError| drop(std::fs::remove_dir_all(&root)))?;
@@ -110,11 +117,28 @@ impl Runtime {
         .await
     }
 
+    /// One that exists is left as it is, whoever owns it.
+    async fn provide_collections(&self, actor: &Actor, names: &[String]) -> Result<()> {
+        for name in names {
+            match self.knowledge().create_collection(actor, name).await {
+                Ok(_) | Err(KnowledgeError::NameTaken(_)) => {}
+                Err(KnowledgeError::Store(error)) => return Err(error.into()),
+                Err(error) => return Err(RuntimeError::Invalid(format!("the profile's `collections`: {error}"))),
+            }
+        }
+        Ok(())
+    }
+
     /// An item, if `actor` may use it. One that they may not is reported as missing.
     pub async fn item(&self, actor: &Actor, id: &ItemId) -> Result<ItemHandle> {
         let (asker, wanted) = (actor.clone(), id.clone());
         let item = self.database().read(move |connection| items::find_for(connection, &asker, &wanted)).await?;
         Ok(self.handle(actor.clone(), item.ok_or_else(|| no_such_item(id))?))
+    }
+
+    /// Like [`item`](Self::item), for a URL that names its app too.
+    pub async fn item_of_app(&self, actor: &Actor, app: &str, id: &ItemId) -> Result<ItemHandle> {
+        Some(self.item(actor, id).await?).filter(|handle| handle.item.app == app).ok_or_else(|| no_such_item(id))
     }
 
     /// The item whose workspace is a user's own folder, made if need be, in the hands of the first user.
@@ -171,7 +195,7 @@ impl ItemHandle {
         let id = self.item.id.clone();
         let active = self.runtime.database().read(move |connection| {
             if items::find(connection, &id)?.ok_or_else(|| no_such_item(&id))?.closed {
-                return Err(RuntimeError::Conflict("this item is closed; reopen it first".into()));
+                return Err(closed());
             }
             Ok(runs::active(connection, &id)?)
         });

@@ -8,6 +8,7 @@
 mod apps;
 mod briefing;
 mod chat;
+mod capabilities;
 mod conversation;
 mod error;
 mod files;

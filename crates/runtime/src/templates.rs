@@ -8,6 +8,11 @@ use std::{fs, io};
 use cairn_language::{Diagnostic, Environment, Plan, compile};
 use cairn_workspace::{FileError, PathError, Workspace, WorkspacePath, decode_text};
 use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::models::ModelChoice;
+use crate::runtime::blocking;
+use crate::{ItemHandle, RuntimeError};
 
 macro_rules! examples {
     ($($name:literal),*) => {
@@ -22,7 +27,7 @@ const BUILT_IN: [(&str, &str); 4] = examples!["image-to-knowledge", "intake", "l
 pub struct Templates(BTreeMap<String, Result<Cow<'static, str>, String>>);
 
 /// A template, as it would fare under one profile.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Template {
     /// Its name, which a copy gets as its id.
     pub name: String,
@@ -117,6 +122,51 @@ impl Templates {
         }
         workspace.write(&path, source.as_bytes())?;
         Ok((path, template))
+    }
+}
+
+impl ItemHandle {
+    /// Every template, as it would fare under this item's profile.
+    pub async fn templates(&self) -> crate::Result<Vec<Template>> {
+        let this = self.clone();
+        blocking(move || this.on_offer().map(|(templates, environment)| templates.list(&environment))).await
+    }
+
+    /// Copies a template into the workspace, with this user as its last editor, and gives its path.
+    pub async fn copy_template(&self, name: &str, overwrite: bool) -> crate::Result<WorkspacePath> {
+        let (this, name) = (self.clone(), name.to_owned());
+        let copying = async move {
+            let (hold, _) = this.hold_at_rest().await?;
+            let (item, workspace) = (this.clone(), hold.workspace.clone());
+            let path = blocking(move || {
+                let (templates, environment) = item.on_offer()?;
+                let (path, _) = templates.copy(&name, &workspace, &environment, overwrite)?;
+                workspace.sync()?;
+                Ok(path)
+            });
+            let path = path.await?;
+            this.note_change([path.clone()]).await.map(|()| path)
+        };
+        self.runtime.uninterrupted(copying).await
+    }
+
+    fn on_offer(&self) -> crate::Result<(Templates, Environment)> {
+        let settings = self.runtime.settings();
+        let environment = self.profile()?.environment("", &ModelChoice::of(settings).names(), false);
+        Ok((Templates::load(settings.templates.as_deref())?, environment))
+    }
+}
+
+impl From<TemplateError> for RuntimeError {
+    fn from(error: TemplateError) -> Self {
+        match error {
+            TemplateError::Unknown { .. } => Self::NotFound(error.to_string()),
+            TemplateError::Conflict(_) => Self::Conflict(error.to_string()),
+            TemplateError::Incompatible { .. } => Self::Invalid(error.to_string()),
+            TemplateError::Folder { .. } => Self::Unavailable(error.to_string()),
+            TemplateError::Path(error) => error.into(),
+            TemplateError::File(error) => error.into(),
+        }
     }
 }
 

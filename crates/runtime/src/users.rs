@@ -5,6 +5,7 @@ use cairn_store::tokens::{self, Token};
 use cairn_store::users::{self, User};
 use cairn_store::{Actor, Page, Transaction, UserId, new_secret};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::{Result, Runtime, RuntimeError};
 
@@ -14,7 +15,7 @@ const SHORTEST_TOKEN: usize = 16;
 const CONFIGURED: &str = "CAIRN_TOKEN";
 
 /// A new token. Its secret cannot be shown again.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, ToSchema)]
 pub struct IssuedToken {
     /// Its record.
     #[serde(flatten)]

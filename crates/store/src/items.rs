@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, OnConflict, Order, Query, SelectStatement};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::{Actor, Connection, ItemId, Page, Result, Row, Transaction, UserId, insert, time};
 
 /// One item.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Item {
     /// Later items sort later.
     pub id: ItemId,

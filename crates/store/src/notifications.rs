@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, OnConflict, Query, SelectStatement};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::{Connection, ItemId, Page, Result, Row, RunId, Transaction, UserId, insert, new_id, time};
 
 /// One notification.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Notification {
     /// Later notifications sort later.
     pub id: String,

@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::{Actor, Connection, Result, Row, Transaction, UserId, insert, new_id, time, users};
 
 /// A token, without its secret.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Token {
     /// Names the token when it is listed or revoked.
     pub id: String,

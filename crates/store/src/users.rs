@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, OnConflict, Order, Query, SelectStatement};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Connection, Result, Row, Transaction, UserId, insert, time};
 
 /// The user on whose behalf something is done.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Actor {
     /// Who it is.
     pub id: UserId,
@@ -23,7 +24,7 @@ impl Actor {
 }
 
 /// A user's record.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct User {
     /// The user's name.
     pub id: UserId,

@@ -11,7 +11,9 @@ mod kb;
 mod new;
 mod plan;
 mod run;
+mod serve;
 mod status;
+mod user;
 
 use clap::Subcommand;
 
@@ -47,6 +49,11 @@ pub enum Command {
     /// Manage and search the knowledge base
     #[command(subcommand)]
     Kb(kb::Command),
+    /// Host apps and items over HTTP
+    Serve(serve::Arguments),
+    /// Manage the server's users and their tokens
+    #[command(subcommand)]
+    User(user::Command),
     /// Print the reference of the workflow language
     Reference,
     /// Print the JSON Schema of a workflow, for editors
@@ -69,6 +76,8 @@ impl Command {
             Self::Graph(arguments) => graph::execute(arguments, context),
             Self::Clean(arguments) => clean::execute(arguments, context).await,
             Self::Kb(command) => kb::execute(command, context).await,
+            Self::Serve(arguments) => serve::execute(arguments, context).await,
+            Self::User(command) => user::execute(command, context).await,
             Self::Reference => {
                 let reference = cairn_language::reference();
                 context.answer(&serde_json::json!({"markdown": reference}), || reference.trim_end().to_owned())

@@ -7,6 +7,7 @@ use cairn_language::Outputs;
 use cairn_workspace::{FileError, Fingerprint};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{Fields, Journal};
 
@@ -14,7 +15,7 @@ pub(crate) const REVISE: &str = "revise";
 pub(crate) const REJECT: &str = "reject";
 
 /// The question that a paused run puts to a person.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PendingDecision {
     /// The gate's name in the journal.
     pub gate: String,
@@ -27,12 +28,14 @@ pub struct PendingDecision {
     /// The choices on offer.
     pub allow: Vec<String>,
     /// The hash of all that an approval covers.
+    #[schema(value_type = String)]
     pub digest: Fingerprint,
     /// If the summary is a map's outputs, its elements in the same order: new and changed ones first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rows: Vec<Row>,
     /// The fields of a row, which a correction must fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
     pub fields: Option<Outputs>,
     /// What differs from the last approval, one sentence each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -40,7 +43,7 @@ pub struct PendingDecision {
 }
 
 /// One element under review.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Row {
     /// Its key.
     pub key: String,
@@ -55,7 +58,7 @@ pub struct Row {
 }
 
 /// How an element compares with the last approval.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RowStatus {
     /// It was not there.
@@ -67,7 +70,7 @@ pub enum RowStatus {
 }
 
 /// A person's answer, as they give it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DecisionRequest {
     /// One of the choices on offer.
@@ -86,17 +89,19 @@ pub struct DecisionRequest {
     pub include: Vec<String>,
     /// Corrected fields by key, besides earlier corrections. `null` or `{}` takes back a key's corrections.
     #[serde(default)]
+    #[schema(value_type = Object)]
     pub edits: BTreeMap<String, Option<Fields>>,
 }
 
 /// A decision, as it is recorded.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Decision {
     /// What was chosen.
     pub choice: String,
     /// The note that came with it.
     pub input: String,
     /// The digest that it answers.
+    #[schema(value_type = String)]
     pub digest: Fingerprint,
     /// The run in which it was made.
     pub run: Arc<str>,

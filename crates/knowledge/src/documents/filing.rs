@@ -7,6 +7,7 @@ use cairn_store::{Transaction, insert, new_id};
 use cairn_workspace::WorkspacePath;
 use parking_lot::Mutex;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::chunks::{self, Taken};
 use super::records::{self, Record};
@@ -16,7 +17,7 @@ use crate::search::Index;
 use crate::{Result, Role};
 
 /// What filing did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FilingAction {
     /// It made a new document.
@@ -32,7 +33,7 @@ pub enum FilingAction {
 }
 
 /// The receipt for a filed document.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Filed {
     /// The document's id.
     pub doc_id: String,

@@ -10,6 +10,7 @@ use cairn_store::{Actor, ItemId, Page, Transaction, UserId};
 use cairn_workspace::{Fingerprint, WorkspacePath};
 use jiff::Timestamp;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use self::chunks::Chunk;
 pub(crate) use self::chunks::pieces;
@@ -23,7 +24,7 @@ use crate::error::vision_fault;
 use crate::{Knowledge, KnowledgeError, Result, Role};
 
 /// Every version is kept whole, in one row.
-const LARGEST_FILE: u64 = 256 << 20;
+pub const LARGEST_FILE: u64 = 256 << 20;
 
 /// A file on its way into a collection.
 #[derive(Debug, Clone)]
@@ -41,7 +42,7 @@ pub struct Upload {
 }
 
 /// A document as it is now.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Document {
     /// It stays the same when the document is replaced or moved.
     pub id: String,
@@ -53,7 +54,7 @@ pub struct Document {
 }
 
 /// One state of a document.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Version {
     /// From 1.
     pub version: u32,

@@ -8,16 +8,18 @@ use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
 use super::{Cause, Identity};
 use crate::{Knowledge, KnowledgeError, Result, names};
 
 /// One record.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Entity {
     /// From 1, among the item's entities of its type.
     pub number: u64,
     /// What it says.
+    #[schema(value_type = Object)]
     pub fields: Fields,
     /// Who made it.
     pub author: UserId,

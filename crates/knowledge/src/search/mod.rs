@@ -14,6 +14,7 @@ use std::sync::Arc;
 use cairn_store::{Actor, Connection};
 use sea_query::{Expr, ExprTrait, Query};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use self::fusion::{Scored, best_first};
 pub(crate) use self::index::Index;
@@ -35,7 +36,7 @@ const UNRELATED: f32 = 0.2;
 const PAGE: usize = 32;
 
 /// How passages are ranked.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
     /// By both of the others; by keyword alone where there are no vectors.
@@ -71,7 +72,7 @@ impl Search {
 }
 
 /// The answer to a [`Search`].
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Found {
     /// Best first.
     pub hits: Vec<Hit>,
@@ -81,7 +82,7 @@ pub struct Found {
 }
 
 /// A passage that was found.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Hit {
     /// Its document's name in the collection.
     pub path: String,

@@ -13,6 +13,9 @@ const EXAMPLES: [(&str, &str, &str); 2] = [
     ("weekly-report", "Weekly report", include_str!("../../../../examples/weekly-report/workflow.json")),
 ];
 
+/// Those among which the intake workflow chooses.
+const INTAKE_COLLECTIONS: [&str; 4] = ["finance", "legal", "engineering", "people"];
+
 pub(super) fn slugs() -> impl Iterator<Item = String> {
     EXAMPLES.iter().map(|(slug, ..)| (*slug).to_owned())
 }
@@ -27,5 +30,8 @@ pub(super) fn profile(app: &App) -> Result<Profile, String> {
     let mut profile = Profile::new(app, DEFAULT_PROFILE, ProfileFile::default())?;
     let example = EXAMPLES.iter().filter(|example| example.0 == app.slug);
     profile.workflows.extend(example.map(|(slug, _, text)| ((*slug).to_owned(), ProfileWorkflow::BuiltIn(text))));
+    if app.slug == "intake" {
+        profile.collections = INTAKE_COLLECTIONS.map(str::to_owned).into();
+    }
     Ok(profile)
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use cairn_workspace::decode_text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub(crate) use self::built_in::{DEFAULT_PROFILE, FOLDER_APP};
 pub use self::profile::Profile;
@@ -25,7 +26,7 @@ pub struct Apps {
 }
 
 /// One app.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct App {
     /// Its name in URLs, which is its folder's.
     pub slug: String,
@@ -49,7 +50,7 @@ struct AppFile {
 }
 
 /// An app or profile that cannot be used.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Broken {
     /// Its folder's name.
     pub name: String,
@@ -58,7 +59,7 @@ pub struct Broken {
 }
 
 /// Every app.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, ToSchema)]
 pub struct AppListing {
     /// Those that can be used, by slug.
     pub apps: Vec<App>,
@@ -67,7 +68,7 @@ pub struct AppListing {
 }
 
 /// Every profile of an app.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, ToSchema)]
 pub struct ProfileListing {
     /// Those that can be used, by name, with their workflows.
     pub profiles: Vec<ProfileSummary>,
@@ -76,7 +77,7 @@ pub struct ProfileListing {
 }
 
 /// A profile, as it is offered to people.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ProfileSummary {
     /// Its folder's name.
     pub name: String,

@@ -31,6 +31,8 @@ pub struct Profile {
     pub tools: Option<Vec<String>>,
     /// The only capabilities that a workflow may call; none for no limit.
     pub capabilities: Option<Vec<String>>,
+    /// The collections that its workflows file into. Making an item makes those that do not exist.
+    pub collections: Vec<String>,
     /// Where people put their files.
     pub upload_dir: WorkspacePath,
     /// The file that holds a run's inputs.
@@ -58,6 +60,7 @@ pub(super) struct ProfileFile {
     tools: Option<Vec<String>>,
     capabilities: Option<Vec<String>>,
     packages: Declarations,
+    collections: Vec<String>,
     upload_dir: Option<String>,
     input_json: Option<String>,
     workflow: serde_json::Map<String, Value>,
@@ -85,6 +88,7 @@ impl Profile {
             description: file.description,
             tools: file.tools.or_else(|| app.tools.clone()),
             capabilities: file.capabilities,
+            collections: file.collections,
             upload_dir,
             input_file,
             system_prompt: String::new(),

@@ -8,6 +8,7 @@ use cairn_store::items;
 use cairn_workspace::{ChildKind, FileError, FileErrorKind, Workspace, WorkspacePath};
 use jiff::Timestamp;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 pub(crate) use self::upload::undo_interrupted_upload;
 pub use self::upload::{LARGEST_UPLOAD, Upload};
@@ -17,9 +18,10 @@ use crate::workflows::defined_by;
 use crate::{ItemHandle, Result, RuntimeError};
 
 /// One name in a workspace.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct FileEntry {
     /// Its whole path.
+    #[schema(value_type = String)]
     pub path: WorkspacePath,
     /// What it is.
     pub kind: FileKind,
@@ -30,7 +32,7 @@ pub struct FileEntry {
 }
 
 /// What a name is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FileKind {
     /// A regular file.

@@ -5,6 +5,7 @@ use cairn_store::{Connection, ItemId, RunId, Transaction, UserId, events, items,
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::recorder::write_line;
 use super::status::{Change, Status};
@@ -14,7 +15,7 @@ use crate::workflows::Source;
 use crate::{Result, RuntimeError, SteerPlan};
 
 /// A run, as people and programs see it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Run {
     /// Later runs sort later.
     pub id: RunId,
@@ -48,7 +49,7 @@ pub struct Run {
 }
 
 /// Who answered a gate, and how.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Decided {
     /// The gate's name.
     pub gate: String,

@@ -4,9 +4,10 @@ use std::fmt;
 
 use cairn_engine::Ending;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Where a run stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// In the queue.

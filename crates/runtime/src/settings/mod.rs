@@ -115,6 +115,10 @@ settings! {
     listen: String, "HOST:PORT" = "127.0.0.1:7878";
     /// The first user's token; by default one is made and printed as a sign-in link
     token: Option<String>, "TOKEN" = "";
+    /// The IP addresses of a reverse proxy that names its users in a header, separated by commas
+    trusted_proxy: Vec<String>, "ADDRESSES" = "";
+    /// The header in which that proxy names the user
+    user_header: String, "HEADER" = "X-Forwarded-User";
     /// Model turns and commands at once, over all runs
     concurrency: NonZeroUsize, "COUNT" = "16";
     /// Runs at once; the rest wait in a queue

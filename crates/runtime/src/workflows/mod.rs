@@ -11,6 +11,7 @@ use cairn_engine::Journal;
 use cairn_language::{Phase, Plan};
 use cairn_workspace::{Workspace, WorkspacePath};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use self::inspect::Inspection;
 pub(crate) use self::load::Loaded;
@@ -43,7 +44,7 @@ pub(crate) enum Source {
 }
 
 /// Whose a workflow is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// The profile's.
@@ -53,7 +54,7 @@ pub enum Origin {
 }
 
 /// What is known of a workflow before it runs.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Manifest {
     /// What a trigger calls it.
     pub id: String,
@@ -66,8 +67,10 @@ pub struct Manifest {
     /// What to prepare before running it.
     pub hint: Option<String>,
     /// Its phases, in order.
+    #[schema(value_type = Vec<Object>)]
     pub phases: Vec<Phase>,
     /// The file that holds its inputs.
+    #[schema(value_type = String)]
     pub input_json: WorkspacePath,
     /// Whose it is.
     pub origin: Origin,

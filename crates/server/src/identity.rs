@@ -1,0 +1,96 @@
+//! Who is asking.
+
+use std::net::{IpAddr, SocketAddr};
+
+use async_trait::async_trait;
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::{HeaderName, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use cairn_runtime::{Actor, Runtime};
+
+use crate::Problem;
+use crate::problem::Result;
+use crate::server::App;
+
+/// The one place where a request becomes a user. Implement it to put your own sign-in in front of Cairn.
+#[async_trait]
+pub trait GetUser: Send + Sync {
+    /// The user who made this request; none if it proves nobody's identity.
+    async fn get_user(&self, request: &Parts, runtime: &Runtime) -> Result<Option<Actor>, Problem>;
+}
+
+/// Knows a user by the token in `Authorization: Bearer TOKEN`.
+#[derive(Debug, Clone, Copy)]
+pub struct BearerToken;
+
+#[async_trait]
+impl GetUser for BearerToken {
+    async fn get_user(&self, request: &Parts, runtime: &Runtime) -> Result<Option<Actor>> {
+        match bearer_token(request) {
+            Some(secret) => Ok(runtime.authenticate(secret).await?),
+            None => Ok(None),
+        }
+    }
+}
+
+pub(crate) fn bearer_token(request: &Parts) -> Option<&str> {
+    let (scheme, secret) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+/// Believes a reverse proxy that signs people in and names them in a header. The name must be a user's.
+/// Any other request needs a [`BearerToken`].
+#[derive(Debug, Clone)]
+pub struct TrustedProxy {
+    /// Where the proxy connects from. From any other address the header is ignored.
+    pub addresses: Vec<IpAddr>,
+    /// The header that holds the user's name.
+    pub header: HeaderName,
+}
+
+impl TrustedProxy {
+    fn sent(&self, request: &Parts) -> bool {
+        let peer = request.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip().to_canonical());
+        self.addresses.iter().any(|address| Some(address.to_canonical()) == peer)
+    }
+}
+
+#[async_trait]
+impl GetUser for TrustedProxy {
+    async fn get_user(&self, request: &Parts, runtime: &Runtime) -> Result<Option<Actor>> {
+        let mut names = request.headers.get_all(&self.header).iter().filter(|_| self.sent(request));
+        match (names.next(), names.next()) {
+            (None, _) => BearerToken.get_user(request, runtime).await,
+            (Some(name), None) => Ok(runtime.actor(&String::from_utf8_lossy(name.as_bytes())).await?),
+            // A proxy that adds its header to the client's own would otherwise let the client choose.
+            (Some(_), Some(_)) => Err(Problem::bad_request(format_args!(
+                "`{}` was sent twice; the proxy must replace this header, not add to it",
+                self.header
+            ))),
+        }
+    }
+}
+
+/// Lets a request through only with its [`Actor`] as an extension.
+pub(crate) async fn require_user(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
+    let (mut head, body) = request.into_parts();
+    let Some(actor) = app.identity.get_user(&head, &app.runtime).await? else {
+        let detail = "this needs a token that is in force, sent as `Authorization: Bearer TOKEN`";
+        return Ok(([(WWW_AUTHENTICATE, "Bearer")], Problem::new(StatusCode::UNAUTHORIZED, detail)).into_response());
+    };
+    tracing::Span::current().record("user", actor.id.as_str());
+    if is_forged(&head) {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "a page of another site may not change anything here"));
+    }
+    head.extensions.insert(actor);
+    Ok(next.run(Request::from_parts(head, body)).await)
+}
+
+/// A browser sends a proxy's sign-in along whichever site makes the request, but it never adds a token by itself.
+fn is_forged(request: &Parts) -> bool {
+    let from_elsewhere = request.headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin");
+    from_elsewhere && !request.method.is_safe() && bearer_token(request).is_none()
+}
