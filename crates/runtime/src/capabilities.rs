@@ -32,7 +32,7 @@ impl ItemHandle {
         }
         let arguments = capability.validate(arguments).map_err(|error| RuntimeError::Invalid(error.to_string()))?;
         let principal = Principal { actor: self.actor.clone(), editor: None, item: self.item.id.clone(), run: None };
-        let services = self.runtime.services(principal, &profile, self.runtime.models().clone());
+        let services = self.runtime.services(principal, &profile, self.runtime.models().clone(), false);
         let boundary = self.runtime.boundary(&workspace);
         let context = StepContext::detached(name, workspace, boundary, services, Arc::new(|_| {}));
         let fields = context.call(name, &arguments).await.map_err(|error| match error {

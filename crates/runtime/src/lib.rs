@@ -7,8 +7,8 @@
 
 mod apps;
 mod briefing;
-mod chat;
 mod capabilities;
+mod chat;
 mod conversation;
 mod error;
 mod files;

@@ -11,6 +11,7 @@ use cairn_store::{RunId, UserId, new_id};
 use cairn_workspace::{State, WorkspacePath};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub(crate) use self::apply::finish_approved_steer;
 use self::apply::{Answer, Approved};
@@ -22,7 +23,7 @@ use crate::runtime::blocking;
 use crate::{ItemHandle, Result, Run, RuntimeError};
 
 /// What a steer would do.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct SteerPlan {
     /// Tells it from a plan that replaces it. Later plans sort later.
     pub id: String,
@@ -44,20 +45,22 @@ pub struct SteerPlan {
 }
 
 /// One file that a steer would write.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct InputEdit {
     /// The file, with links resolved.
+    #[schema(value_type = String)]
     pub path: WorkspacePath,
     /// All that it would hold.
     pub content: String,
     /// The change, as a unified diff.
     pub diff: String,
     /// What was there when the diff was made.
+    #[schema(value_type = Value)]
     pub before: State,
 }
 
 /// What the resumed run would do, as the engine sees it. Each step is named in one of the three lists, in order.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Reach {
     /// The steps that would execute, for one key at least, and the gates that would ask.
     pub rerun: Vec<String>,
@@ -70,7 +73,7 @@ pub struct Reach {
 }
 
 /// What would become of the keys of one step.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct StepReach {
     /// The step's name.
     pub step: String,
