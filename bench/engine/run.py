@@ -1,0 +1,31 @@
+"""Builds Cairn and times it through its interfaces, on Linux. Prints a Markdown table."""
+
+import argparse
+import os
+import subprocess
+from pathlib import Path
+
+from workloads import WORKLOADS
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def build() -> Path:
+    subprocess.run(["cargo", "build", "--release", "--locked", "--package", "cairn"], cwd=ROOT, check=True)
+    return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/cairn"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=WORKLOADS, help="a workload; by default, all")
+    parser.add_argument("--binary", type=Path, help="time this binary instead of building one")
+    arguments = parser.parse_args()
+    binary = (arguments.binary or build()).resolve()
+    print("| Work | Seconds | Peak MiB |\n|---|---|---|")
+    for name in arguments.only or WORKLOADS:
+        for title, figures in WORKLOADS[name](binary):
+            print(f"| {title} | {figures['seconds']:.3g} | {figures['peak MiB']:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

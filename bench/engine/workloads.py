@@ -1,0 +1,171 @@
+"""Each workload gives named rows of figures."""
+
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from rig import TOKEN, Figures, Rig, Server
+
+Rows = Iterator[tuple[str, Figures]]
+Step = dict[str, Any]
+WORKLOADS: dict[str, Callable[[Path], Rows]] = {}
+
+PYTHON_MAP = """
+from cairn import agent_step
+
+async def run(wf, inputs):
+    async def label(number):
+        await agent_step(wf, phase="label", prompt=f"Label item {number}", tools=[], outputs={"label": "str"})
+
+    await wf.map(label, list(range(2000)))
+"""
+
+
+def workload(measure: Callable[[Path], Rows]) -> Callable[[Path], Rows]:
+    WORKLOADS[measure.__name__] = measure
+    return measure
+
+
+def label(subject: object, **more: object) -> Step:
+    return {"type": "agent", "prompt": f"Label item {subject}", "tools": [], "outputs": {"label": "str"}} | more
+
+
+def each(over: object, step: Step, width: int = 64) -> Step:
+    return {"steps": [{"type": "map", "name": "all", "over": over, "concurrency": width, "do": [step]}]}
+
+
+def fresh_and_unchanged(rig: Rig, title: str, workflow: str = "w.json") -> Rows:
+    yield title, rig.run(workflow)
+    yield f"{title}, unchanged", rig.run_unchanged(workflow)
+
+
+@workload
+def chain(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        rig.write("w.json", {"steps": [label(number, name=f"s{number}") for number in range(500)]})
+        yield from fresh_and_unchanged(rig, "chain of 500")
+
+
+@workload
+def maps(binary: Path) -> Rows:
+    for size in (2_000, 100_000):
+        with Rig(binary) as rig:
+            rig.write("w.json", each({"range": size}, label("{item}")))
+            yield from fresh_and_unchanged(rig, f"map of {size:,}")
+
+
+@workload
+def files(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        for number in range(10_000):
+            rig.write(f"in/{number}.md", f"Document {number}")
+        rig.write("w.json", each("in/*", label("{item}", attach=["{item}"])))
+        yield from fresh_and_unchanged(rig, "10,000 steps that read a file")
+        rig.write("in/5.md", "Edited")
+        yield "10,000 steps that read a file, one edited", rig.run()
+        rig.write("w.json", each("in/*", label("{item}", out="out/{item}.json")))
+        yield from fresh_and_unchanged(rig, "10,000 steps that write a file")
+
+
+@workload
+def commands(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        rig.write("w.json", each({"range": 1_000}, {"type": "sandbox", "run": "true"}, width=2))
+        yield "1,000 traced commands, two at once", rig.run()
+
+
+@workload
+def python(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        rig.write("flow.py", PYTHON_MAP)
+        yield from fresh_and_unchanged(rig, "map of 2,000 from Python", "flow.py")
+
+
+@workload
+def large_inputs(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        for number in range(10):
+            with (rig.workspace / f"{number}.bin").open("wb") as sparse:
+                sparse.truncate(1 << 30)
+        rig.write("w.json", each("*.bin", label("{item}", reads=["{item}"])))
+        yield from fresh_and_unchanged(rig, "10 GiB of inputs")
+
+
+@workload
+def large_workspace(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        for number in range(200_000):
+            rig.write(f"tree/{number % 500}/{number}.{'txt' if number % 2_000 else 'md'}", "")
+        rig.write("w.json", each("**/*.md", label("{item}")))
+        yield from fresh_and_unchanged(rig, "`**/*.md` among 200,000 files")
+
+
+@workload
+def long_replies(binary: Path) -> Rows:
+    with Rig(binary, chunks=20_000) as rig:
+        rig.write("w.json", each({"range": 20}, label("{item}")))
+        yield "20 replies of 20,000 streamed pieces", rig.run()
+
+
+@workload
+def upload(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        server = Server(rig)
+        item = server.item({"steps": [label(0)]})
+        with server.timed() as figures:
+            server.call("PUT", f"{item}/files/large.bin", (bytes(1 << 20) for _ in range(1 << 10)))
+        yield "HTTP: upload of 1 GiB", figures
+
+
+@workload
+def many_runs(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        server = Server(rig)
+        item = server.item({"steps": [label(0)]})
+        with server.timed() as figures:
+            for _ in range(10_000):
+                server.finish(server.start(item))
+        yield "HTTP: 10,000 runs of one item, in turn", figures
+        with server.timed() as figures:
+            server.call("GET", f"{item}/runs")
+        yield "HTTP: a page of those runs", figures
+
+
+@workload
+def many_items(binary: Path) -> Rows:
+    with Rig(binary, delay=0.2) as rig:
+        server = Server(rig)
+        items = [server.item({"steps": [label(0)]}) for _ in range(1_000)]
+        with server.timed() as figures:
+            for run in [server.start(item) for item in items]:
+                server.finish(run)
+        yield "HTTP: 1,000 items triggered together, 200 ms a call", figures
+
+
+@workload
+def streams(binary: Path) -> Rows:
+    with Rig(binary, delay=0.2) as rig, ExitStack() as clients:
+        server = Server(rig)
+        with server.timed() as figures:
+            run = server.start(server.item(each({"range": 200}, label("{item}"), width=20)))
+            request = f"GET {run}/stream HTTP/1.0\r\nAuthorization: Bearer {TOKEN}\r\n\r\n".encode()
+            address = ("127.0.0.1", server.port)
+            sockets = [clients.enter_context(socket.create_connection(address)) for _ in range(500)]
+            for client in sockets:
+                client.sendall(request)
+            for client in sockets:
+                with client.makefile("rb") as stream:
+                    assert b"run_ended" in stream.read()
+        yield "HTTP: 500 clients stream a run that takes 2 s", figures
+
+
+@workload
+def startup(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        start = time.perf_counter()
+        server = Server(rig)
+        server.finish(server.start(server.item({"steps": [label(0)]})))
+        yield "HTTP: start to first result", {"seconds": time.perf_counter() - start, "peak MiB": server.memory()}
