@@ -23,7 +23,9 @@ mod services;
 mod settings;
 mod steer;
 mod templates;
+mod triggers;
 mod users;
+mod webhook;
 mod workflows;
 
 pub use apps::{App, AppListing, Apps, Broken, Profile, ProfileListing, ProfileSummary};
@@ -43,5 +45,7 @@ pub use runtime::{Observer, Options, Role, Runtime};
 pub use settings::{Price, SETTINGS, Setting, Settings, SettingsError};
 pub use steer::{InputEdit, Reach, SteerPlan, StepReach};
 pub use templates::{Template, TemplateError, Templates};
-pub use users::IssuedToken;
 pub use workflows::{Inspection, Manifest, Origin, WorkflowName};
+pub use triggers::{Dispatcher, Firing, TriggerStatus, Watch};
+pub use users::IssuedToken;
+pub use webhook::{WebhookAddress, WebhookSecret};

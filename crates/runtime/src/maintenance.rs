@@ -1,21 +1,22 @@
-//! What a server does unasked: continuing interrupted runs, and deleting old items.
+//! What a server does unasked: continuing interrupted runs, firing triggers, sending webhooks, and deleting old items.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use cairn_store::{Actor, items, runs};
+use cairn_store::{Actor, items, runs, triggers};
 use jiff::Timestamp;
 
 use crate::run::Record;
-use crate::{ErrorKind, Result, Runtime, Status};
+use crate::{Dispatcher, ErrorKind, Result, Runtime, Status};
 
 const RECOVERY_PERIOD: Duration = Duration::from_secs(15);
+const WEBHOOK_PERIOD: Duration = Duration::from_secs(1);
 const RETENTION_PERIOD: Duration = Duration::from_mins(10);
 /// Keeping the last few must not take an item from a caller who is still preparing it or collecting its files.
 const GRACE: Duration = Duration::from_hours(1);
 
 impl Runtime {
-    /// Recovers runs and applies retention, now and then from time to time until shutdown.
+    /// Does all of that, now and then from time to time until shutdown.
     pub fn maintain(&self) {
         self.knowledge().resume_vectors();
         self.repeat("recovery", RECOVERY_PERIOD, |runtime| async move { runtime.recover().await });
@@ -24,6 +25,14 @@ impl Runtime {
             RETENTION_PERIOD,
             |runtime| async move { runtime.apply_retention(Timestamp::now()).await },
         );
+        self.0.tasks.spawn(self.0.draining.clone().run_until_cancelled_owned(Dispatcher::new(self).serve()));
+        self.keep_delivering_webhooks();
+    }
+
+    pub(crate) fn keep_delivering_webhooks(&self) {
+        if !self.settings().webhooks.is_empty() {
+            self.repeat("webhook", WEBHOOK_PERIOD, |runtime| async move { runtime.deliver_webhooks(Timestamp::now()).await });
+        }
     }
 
     fn repeat<F>(&self, chore: &'static str, period: Duration, work: fn(Self) -> F)
@@ -63,18 +72,19 @@ impl Runtime {
     }
 
     /// Deletes the items that the settings no longer keep at `now`, and counts them. An item with an active run is kept,
-    /// and so is a user's own folder.
+    /// and so are one with an armed trigger and a user's own folder.
     pub async fn apply_retention(&self, now: Timestamp) -> Result<usize> {
         let (longest, most) = (self.settings().retain_for, self.settings().retain_last);
         if longest.is_none() && most.is_none() {
             return Ok(0);
         }
+        let armed: HashSet<_> = self.database().read(triggers::armed).await?.into_iter().map(|armed| armed.item).collect();
         let (mut seen, mut deleted) = (HashMap::<String, usize>::new(), 0);
         for (id, app, updated) in self.database().read(items::hosted).await? {
             let rank = *seen.entry(app).and_modify(|count| *count += 1).or_insert(1);
             let idle = Duration::try_from(now.duration_since(updated)).unwrap_or_default();
             let is_surplus = most.is_some_and(|most| rank > most.get()) && idle > GRACE;
-            if !is_surplus && longest.is_none_or(|longest| idle <= longest) {
+            if armed.contains(&id) || (!is_surplus && longest.is_none_or(|longest| idle <= longest)) {
                 continue;
             }
             let deletion = async {

@@ -120,6 +120,12 @@ impl Runtime {
         self.0.draining.cancel();
         self.0.tasks.close();
         self.0.tasks.wait().await;
+        // A server will be back to send what is waiting. A terminal may never be.
+        if self.0.options.role == Role::Terminal
+            && let Err(error) = self.deliver_webhooks(jiff::Timestamp::now()).await
+        {
+            tracing::error!(%error, "cannot send the webhook's messages");
+        }
     }
 
     pub(crate) fn workspace_root(&self, item: &Item) -> PathBuf {

@@ -6,12 +6,12 @@ use cairn_engine::{Journal, Pass, PlannedStep};
 use cairn_store::items::{self, Item};
 use cairn_store::{Actor, Connection, ItemId, UserId, reviews, users};
 use cairn_workspace::Workspace;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::Record;
 use crate::runtime::blocking;
 use crate::services::Principal;
+use crate::triggers::Cause;
 use crate::workflows::Loaded;
 use crate::{ItemHandle, Result, Runtime, RuntimeError, WorkflowName};
 
@@ -103,7 +103,7 @@ impl ItemHandle {
         let (this, held) = (self.clone(), workspace.clone());
         let loaded = blocking(move || this.load(&held, &workflow)).await?;
         let active = active.filter(|active| active.source == loaded.source);
-        let mut record = active.unwrap_or_else(|| self.new_record(&loaded, json!({})));
+        let mut record = active.unwrap_or_else(|| self.new_record(&loaded, Cause::manual()));
         // Whoever looks sees only what they themselves may.
         record.run.captured_user = self.actor.id.clone();
         let pass = self.runtime.prepare(&self.item, &record, workspace, &loaded).await?;

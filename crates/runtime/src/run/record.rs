@@ -25,6 +25,8 @@ pub struct Run {
     pub workflow_id: String,
     /// The user with whose rights it acts.
     pub captured_user: UserId,
+    /// What started it: `manual`, `schedule`, `files` or `entity`.
+    pub trigger: String,
     /// When it was asked for.
     pub started: Timestamp,
     /// When it ended.
@@ -65,6 +67,8 @@ pub(crate) struct Record {
     pub facts: RunFacts,
     pub source: Source,
     pub models: ModelChoice,
+    /// Names the addresses that hear of it, wherever it is resumed.
+    pub webhooks: Vec<String>,
     pub spent: Spent,
     /// Passes in a row that were killed.
     pub crashes: u32,
@@ -152,6 +156,7 @@ impl Record {
         let Some(event) = self.run.resting_event() else { return Ok(()) };
         self.run.progress.apply(&event);
         self.log(transaction, &event)?;
+        crate::webhook::report(transaction, self)?;
         super::notify::about(transaction, self)
     }
 

@@ -9,8 +9,9 @@ use super::status::Change;
 use super::{Record, Run, Status};
 use crate::models::ModelChoice;
 use crate::runtime::blocking;
+use crate::triggers::Cause;
 use crate::workflows::Loaded;
-use crate::{ItemHandle, Result, Role, RuntimeError, Upload, WorkflowName};
+use crate::{ItemHandle, Result, Role, RuntimeError, Upload, WebhookAddress, WorkflowName};
 
 const LONGEST_KEY: usize = 255;
 
@@ -23,8 +24,6 @@ pub struct StartRequest {
     pub upload: Option<Upload>,
     /// If the item has had a run with this key, that run is the answer and nothing else happens.
     pub idempotency_key: Option<String>,
-    /// The object that `{trigger.*}` addresses.
-    pub trigger: Option<Value>,
     /// Whether a paused or killed run of the same workflow is continued, where otherwise it would be in the way.
     pub continue_active: bool,
 }
@@ -40,7 +39,7 @@ impl ItemHandle {
     }
 
     async fn start_once(&self, request: StartRequest) -> Result<Run> {
-        let StartRequest { workflow, upload, idempotency_key, trigger, continue_active } = request;
+        let StartRequest { workflow, upload, idempotency_key, continue_active } = request;
         let held = self.hold().await;
         if let Some(key) = idempotency_key.clone() {
             let item = self.item.id.clone();
@@ -60,7 +59,7 @@ impl ItemHandle {
         };
         let record = match active {
             None => {
-                self.create(self.new_record(&loaded, trigger.unwrap_or_else(|| json!({}))), idempotency_key).await?
+                self.create(self.new_record(&loaded, Cause::manual()), idempotency_key).await?
             }
             Some(active) if active.source != loaded.source => return Err(active.is_in_the_way()),
             Some(active) if active.run.pending_steer.is_some() => return Ok(active.run),
@@ -71,15 +70,16 @@ impl ItemHandle {
         Ok(self.queued(record, Some(loaded).filter(|_| has_own_models)))
     }
 
-    pub(super) fn new_record(&self, loaded: &Loaded, trigger: Value) -> Record {
+    pub(crate) fn new_record(&self, loaded: &Loaded, cause: Cause) -> Record {
         let (id, now) = (new_id(), ZonedDateTime::now());
         Record {
-            facts: RunFacts { id: id.as_str().into(), date: now.date(), trigger },
+            facts: RunFacts { id: id.as_str().into(), date: now.date(), trigger: json!(cause) },
             run: Run {
                 id: id.into(),
                 item_id: self.item.id.clone(),
                 workflow_id: loaded.id.clone(),
                 captured_user: self.actor.id.clone(),
+                trigger: cause.kind,
                 started: now.timestamp(),
                 ended: None,
                 status: Status::Pending,
@@ -93,6 +93,7 @@ impl ItemHandle {
             },
             source: loaded.source.clone(),
             models: ModelChoice::of(self.runtime.settings()),
+            webhooks: self.runtime.settings().webhooks.iter().map(WebhookAddress::name).collect(),
             spent: Spent::default(),
             crashes: 0,
             unattended: self.is_unattended(),

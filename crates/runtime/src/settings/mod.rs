@@ -14,6 +14,7 @@ use serde::Deserialize;
 
 use self::sources::Sources;
 use self::values::Amount;
+use crate::{WebhookAddress, WebhookSecret};
 
 /// The description of one setting, from which the command line makes its flag.
 #[derive(Debug, Clone, Copy)]
@@ -141,6 +142,10 @@ settings! {
     sandbox_env: Vec<String>, "NAMES" = "";
     /// The memory for one command and its children, in MiB
     sandbox_memory: NonZeroU64, "MIB" = "4096";
+    /// URLs that are told when a run pauses or ends, separated by commas
+    webhooks: Vec<WebhookAddress>, "URLS" = "";
+    /// The key that signs what they are told, as `whsec_` and Base64
+    webhook_secret: Option<WebhookSecret>, "SECRET" = "";
     /// Delete items made through the API once they have been idle this long
     retain_for: Option<Duration>, "DURATION" = "";
     /// Keep only this many of each app's items made through the API, the latest
@@ -160,6 +165,12 @@ impl Settings {
         config_file: Option<PathBuf>,
     ) -> Result<Self, SettingsError> {
         let settings = Self::read(&Sources::open(flags, variables, config_file)?)?;
+        if !settings.webhooks.is_empty() && settings.webhook_secret.is_none() {
+            return Err(SettingsError {
+                place: "CAIRN_WEBHOOK_SECRET".into(),
+                problem: format!("a webhook needs it; {}", WebhookSecret::HOW_TO_MAKE),
+            });
+        }
         let is_free = |model: &String| model.starts_with("local:") || settings.prices.contains_key(model);
         let unpriced = settings.models.iter().chain([&settings.model]).find(|model| !is_free(model));
         match unpriced.filter(|_| settings.max_cost.is_some()) {

@@ -60,11 +60,17 @@ impl FromSetting for Duration {
     }
 }
 
-impl FromSetting for cairn_sandbox::Mode {
-    fn from_setting(text: &str, _: &Path) -> Result<Self, String> {
-        text.parse::<Self>().map_err(|error| error.to_string())
-    }
+macro_rules! by_parsing {
+    ($($type:ty),*) => {$(
+        impl FromSetting for $type {
+            fn from_setting(text: &str, _: &Path) -> Result<Self, String> {
+                text.parse::<Self>().map_err(|error| error.to_string())
+            }
+        }
+    )*};
 }
+
+by_parsing!(cairn_sandbox::Mode, crate::WebhookAddress, crate::WebhookSecret);
 
 impl<T: FromSetting> FromSetting for Option<T> {
     fn from_setting(text: &str, base: &Path) -> Result<Self, String> {

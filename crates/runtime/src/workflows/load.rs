@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cairn_engine::Workflow;
-use cairn_language::{Compiled, Diagnostic, Plan, compile};
+use cairn_language::{Compiled, Diagnostic, Plan, Trigger, compile};
 use cairn_workspace::{Workspace, WorkspacePath, decode_text};
 
 use super::{Source, available, choices, defined_by};
@@ -37,6 +37,10 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
+    pub fn triggers(&self) -> &[Trigger] {
+        self.plan.as_ref().map_or(&[], |plan| &plan.triggers)
+    }
+
     pub fn from_source(source: &Source, workspace: &Workspace, profile: &Profile, models: &[String]) -> Result<Self> {
         let compiler = Compiler { source, profile, models };
         match source {

@@ -11,3 +11,5 @@ mod runs;
 mod settings;
 mod site;
 mod steering;
+mod triggers;
+mod webhook;
