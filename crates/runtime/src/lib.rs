@@ -45,7 +45,7 @@ pub use runtime::{Observer, Options, Role, Runtime};
 pub use settings::{Price, SETTINGS, Setting, Settings, SettingsError};
 pub use steer::{InputEdit, Reach, SteerPlan, StepReach};
 pub use templates::{Template, TemplateError, Templates};
-pub use workflows::{Inspection, Manifest, Origin, WorkflowName};
 pub use triggers::{Dispatcher, Firing, TriggerStatus, Watch};
 pub use users::IssuedToken;
 pub use webhook::{WebhookAddress, WebhookSecret};
+pub use workflows::{Inspection, Manifest, Origin, WorkflowName};

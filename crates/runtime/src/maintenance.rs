@@ -31,7 +31,9 @@ impl Runtime {
 
     pub(crate) fn keep_delivering_webhooks(&self) {
         if !self.settings().webhooks.is_empty() {
-            self.repeat("webhook", WEBHOOK_PERIOD, |runtime| async move { runtime.deliver_webhooks(Timestamp::now()).await });
+            self.repeat("webhook", WEBHOOK_PERIOD, |runtime| async move {
+                runtime.deliver_webhooks(Timestamp::now()).await
+            });
         }
     }
 
@@ -78,7 +80,8 @@ impl Runtime {
         if longest.is_none() && most.is_none() {
             return Ok(0);
         }
-        let armed: HashSet<_> = self.database().read(triggers::armed).await?.into_iter().map(|armed| armed.item).collect();
+        let armed: HashSet<_> =
+            self.database().read(triggers::armed).await?.into_iter().map(|armed| armed.item).collect();
         let (mut seen, mut deleted) = (HashMap::<String, usize>::new(), 0);
         for (id, app, updated) in self.database().read(items::hosted).await? {
             let rank = *seen.entry(app).and_modify(|count| *count += 1).or_insert(1);

@@ -69,7 +69,9 @@ pub(super) fn between(before: &Seen, after: &Seen, history: &History) -> Vec<Arr
         let left = last_write.and_then(|write| if write.stands() { write.after } else { Some(write.before) });
         // A run may have moved it away, and a person brought it again, since the trigger last looked.
         let is_back = left == Some(State::Absent);
-        let is_known = before.get(path).is_some_and(|known| known.stamp == file.stamp || (known.content == file.content && !is_back));
+        let is_known = before
+            .get(path)
+            .is_some_and(|known| known.stamp == file.stamp || (known.content == file.content && !is_back));
         let is_unfinished = path.extension().is_some_and(|extension| UNFINISHED.contains(&extension.as_str()));
         let writer = last_write.filter(|_| left == file.content);
         (!is_known && !is_unfinished).then(|| Arrival {

@@ -40,7 +40,10 @@ impl Dispatcher {
 
     pub(super) async fn poll_these(&mut self, records: Vec<Record>, now: Timestamp) -> Vec<Firing> {
         let (began, mut known) = (Instant::now(), std::mem::take(&mut self.tracked));
-        let polls: Vec<_> = records.into_iter().map(|record| poll(self.runtime.clone(), known.remove(&record.id), record, now)).collect();
+        let polls: Vec<_> = records
+            .into_iter()
+            .map(|record| poll(self.runtime.clone(), known.remove(&record.id), record, now))
+            .collect();
         let (mut polls, mut firings) = (stream::iter(polls).buffer_unordered(AT_ONCE), Vec::new());
         while let Some(polled) = polls.next().await {
             if let Some((tracked, firing)) = polled {
@@ -69,7 +72,12 @@ impl Dispatcher {
 }
 
 /// A fault in one trigger is logged, and leaves it to be tried again from what is stored.
-async fn poll(runtime: Runtime, known: Option<Tracked>, record: Record, now: Timestamp) -> Option<(Tracked, Option<Firing>)> {
+async fn poll(
+    runtime: Runtime,
+    known: Option<Tracked>,
+    record: Record,
+    now: Timestamp,
+) -> Option<(Tracked, Option<Firing>)> {
     let polling = async {
         let tracked = match known.filter(|known| known.record == record) {
             None => Tracked::read(&runtime, record.clone()).await?,

@@ -70,7 +70,13 @@ impl Advance {
         item.runtime.uninterrupted(async move { self.start_held(&holder, firing, cause, date).await }).await
     }
 
-    async fn start_held(mut self, holder: &ItemHandle, firing: Firing, cause: Cause, date: Option<Date>) -> Result<Attempt> {
+    async fn start_held(
+        mut self,
+        holder: &ItemHandle,
+        firing: Firing,
+        cause: Cause,
+        date: Option<Date>,
+    ) -> Result<Attempt> {
         let runtime = &holder.runtime;
         let hold = match holder.hold().await {
             Ok((hold, None)) => hold,

@@ -47,7 +47,10 @@ impl TriggerStatus {
                 format!("{} (`{subject}`)", schedule.in_words().trim_end_matches('.'))
             }
             Trigger::Files(files) => {
-                format!("When files arrive in `{subject}` and stay unchanged for {}", humantime::format_duration(files.settle))
+                format!(
+                    "When files arrive in `{subject}` and stay unchanged for {}",
+                    humantime::format_duration(files.settle)
+                )
             }
             Trigger::Entity(entity) => {
                 let changes: Vec<_> = entity.on.iter().map(|change| change.name()).collect();

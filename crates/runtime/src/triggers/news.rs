@@ -56,7 +56,13 @@ impl News {
     /// Breaks a loop through writes that no step is known to have made, as by an unconfined command or another
     /// program. Its mark is that nothing is new but what changed during the last run. A busy folder looks the same,
     /// so where commands are traced it must also be the same files each time.
-    pub fn unless_echo(self, connection: &Connection<'_>, last_run: Option<&RunId>, echoes: usize, traces_writes: bool) -> Result<Self> {
+    pub fn unless_echo(
+        self,
+        connection: &Connection<'_>,
+        last_run: Option<&RunId>,
+        echoes: usize,
+        traces_writes: bool,
+    ) -> Result<Self> {
         let Some(first) = self.files.first() else { return Ok(Self { echoes, ..self }) };
         let last = last_run.map(|run| runs::find::<Record>(connection, run)).transpose()?.flatten();
         let is_echo = last.is_some_and(|last| {
@@ -67,7 +73,8 @@ impl News {
             _ if !is_echo => self,
             echoes @ ..LONGEST_CHAIN => Self { echoes, ..self },
             _ => {
-                let reason = format!("{LONGEST_CHAIN} runs in a row changed the files that start them; write elsewhere");
+                let reason =
+                    format!("{LONGEST_CHAIN} runs in a row changed the files that start them; write elsewhere");
                 Self { refusal: Some((first.clone(), reason)), ..Self::default() }
             }
         })

@@ -68,7 +68,8 @@ impl Runtime {
             if let Some(editor) = other_editor.filter(|_| !loaded.trusted)
                 && state::definition(&loaded, &workspace)? != accepted
             {
-                let reason = format!("`{editor}` has edited the workflow since `{user}` armed it; read it, and arm it again");
+                let reason =
+                    format!("`{editor}` has edited the workflow since `{user}` armed it; read it, and arm it again");
                 return Ok(Standing::Suspended(reason));
             }
             Ok(Standing::Ready(Box::new(Ready { item, loaded, trigger })))

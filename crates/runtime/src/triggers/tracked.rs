@@ -58,7 +58,15 @@ impl Tracked {
         let reading = runtime.database().read(move |connection| {
             let stored = items::find(connection, &record.item)?.zip(triggers::state(connection, &record)?);
             let settling = Settling::default();
-            Ok(stored.map(|(item, state)| Self { record, runtime: this, item, state, ready: None, read: None, settling }))
+            Ok(stored.map(|(item, state)| Self {
+                record,
+                runtime: this,
+                item,
+                state,
+                ready: None,
+                read: None,
+                settling,
+            }))
         });
         reading.await
     }
@@ -93,7 +101,8 @@ impl Tracked {
         }
         let listens = matches!(ready.trigger, Trigger::Entity(_));
         let fresh = blocking(move || State::new(&ready.trigger, &ready.loaded, &*ready.item.workspace()?, now)).await?;
-        let advance = self.advance(State { accepted: self.state.accepted, handled: now.max(self.state.handled), ..fresh });
+        let advance =
+            self.advance(State { accepted: self.state.accepted, handled: now.max(self.state.handled), ..fresh });
         let restarting = self.runtime.database().write(move |transaction| {
             if advance.store(transaction)? && listens {
                 triggers::listen(transaction, &advance.record.id, &advance.state.subject)?;
@@ -130,7 +139,10 @@ impl Tracked {
 
     /// Moves on without a run. The new revision makes the next poll read the trigger again.
     async fn pass(&self, advance: Advance) -> Result<Option<Firing>> {
-        let passing = self.runtime.database().write(move |transaction| Ok(advance.store(transaction)?.then_some(advance.firing).flatten()));
+        let passing = self
+            .runtime
+            .database()
+            .write(move |transaction| Ok(advance.store(transaction)?.then_some(advance.firing).flatten()));
         passing.await
     }
 
@@ -177,7 +189,12 @@ impl Tracked {
         let traces_writes = self.runtime.settings().sandbox != cairn_sandbox::Mode::None;
         let (workflow, last_run, echoes) = (self.record.workflow.clone(), state.last_run.clone(), state.echoes);
         let judging = self.runtime.database().read(move |connection| {
-            News::judge(connection, &workflow, arrived)?.unless_echo(connection, last_run.as_ref(), echoes, traces_writes)
+            News::judge(connection, &workflow, arrived)?.unless_echo(
+                connection,
+                last_run.as_ref(),
+                echoes,
+                traces_writes,
+            )
         });
         let News { mut files, chain, refusal, echoes, .. } = judging.await?;
         state.echoes = echoes;
@@ -229,7 +246,8 @@ impl Tracked {
         let advance = Advance { answered, ..self.advance(self.state.clone()) };
         let Some((event, chain)) = due else { return self.pass(Advance { firing: skipped, ..advance }).await };
         let (firing, change) = (firing(&event), change_of(&event));
-        let changed = ChangedEntity { type_name: entity.type_name.clone(), number: event.number, change, fields: event.fields };
+        let changed =
+            ChangedEntity { type_name: entity.type_name.clone(), number: event.number, change, fields: event.fields };
         let cause = Cause { entity: Some(changed), chain, ..Cause::new(&self.record.kind, now) };
         Ok(self.outcome(advance.start(&ready.item, firing, cause, None).await?))
     }

@@ -50,7 +50,8 @@ impl Watch {
     /// Fires what is due at `now`.
     pub async fn poll(&mut self, now: Timestamp) -> Result<Vec<Firing>> {
         let item = self.item.item.id.clone();
-        let mut records = self.item.runtime.database().read(move |connection| triggers::of_item(connection, &item)).await?;
+        let mut records =
+            self.item.runtime.database().read(move |connection| triggers::of_item(connection, &item)).await?;
         records.retain(|record| record.workflow == self.workflow);
         let found = (version(&self.item.runtime, &self.item.item, &self.source), records.len());
         if found != self.enlisted {
@@ -90,7 +91,8 @@ impl Watch {
             for fresh in fresh {
                 match known.iter().find(|known| is_same_trigger(known, &fresh.record)) {
                     Some(Record { armed: true, workflow, .. }) if !is_own => {
-                        let conflict = format!("another workflow with the id `{workflow}` is armed here; disarm it first");
+                        let conflict =
+                            format!("another workflow with the id `{workflow}` is armed here; disarm it first");
                         return Err(RuntimeError::Conflict(conflict));
                     }
                     Some(known) if known.armed || !is_first => continue,

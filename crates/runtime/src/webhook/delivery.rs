@@ -71,7 +71,8 @@ impl Runtime {
             let (origin, attempt) = (address.origin(), delivery.attempts + 1);
             tracing::warn!(%origin, attempt, %cause, "the webhook's receiver did not take a message");
             if is_final || wait.is_none() {
-                let (title, body) = (format!("Gave up on a message to {origin}"), format!("{cause}\n{}", delivery.payload));
+                let (title, body) =
+                    (format!("Gave up on a message to {origin}"), format!("{cause}\n{}", delivery.payload));
                 let notice = Notification::new(Actor::first().id, "webhook_failed", title, body);
                 self.finish_delivery(delivery, Some(notice)).await?;
             }
@@ -90,7 +91,12 @@ impl Runtime {
     }
 }
 
-async fn send(client: &Client, address: &WebhookAddress, secret: &WebhookSecret, delivery: &Delivery) -> Result<(), Failure> {
+async fn send(
+    client: &Client,
+    address: &WebhookAddress,
+    secret: &WebhookSecret,
+    delivery: &Delivery,
+) -> Result<(), Failure> {
     // A receiver compares this with its own clock, to refuse replays.
     let timestamp = Timestamp::now().as_second();
     let request = client

@@ -18,7 +18,9 @@ impl FromStr for WebhookSecret {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let key = BASE64_STANDARD.decode(text.strip_prefix("whsec_").unwrap_or(text)).ok();
         let keyed = key.filter(|key| key.len() >= SHORTEST_KEY).and_then(|key| Hmac::new_from_slice(&key).ok());
-        keyed.map(Self).ok_or_else(|| format!("it must be {SHORTEST_KEY} bytes or more in Base64; {}", Self::HOW_TO_MAKE))
+        keyed
+            .map(Self)
+            .ok_or_else(|| format!("it must be {SHORTEST_KEY} bytes or more in Base64; {}", Self::HOW_TO_MAKE))
     }
 }
 

@@ -29,7 +29,10 @@ fn in_minutes(minutes: i64) -> Timestamp {
 }
 
 fn verified(call: &Call) -> &Value {
-    let (headers, verifier) = (HeaderMap::try_from(&call.headers.clone().into_iter().collect::<std::collections::HashMap<_, _>>()).unwrap(), Webhook::new(SECRET).unwrap());
+    let (headers, verifier) = (
+        HeaderMap::try_from(&call.headers.clone().into_iter().collect::<std::collections::HashMap<_, _>>()).unwrap(),
+        Webhook::new(SECRET).unwrap(),
+    );
     verifier.verify(call.body.to_string().as_bytes(), &headers).unwrap();
     assert!(verifier.verify(b"{}", &headers).is_err());
     &call.body
@@ -65,14 +68,17 @@ async fn a_pause_and_a_failure_reach_each_address_without_any_text() {
     let runtime = open(&site, Role::Terminal, &[&first, &second]);
     let mut review = gate("review");
     review["title"] = "confidential".into();
-    let item = item_with(&runtime, &[review, json!({"type": "sandbox", "name": "s", "run": "echo confidential >&2; exit 1"})]).await;
+    let item =
+        item_with(&runtime, &[review, json!({"type": "sandbox", "name": "s", "run": "echo confidential >&2; exit 1"})])
+            .await;
     let paused = run(&item).await;
     assert_eq!(runtime.deliver_webhooks(in_minutes(0)).await.unwrap(), 2);
     item.decide(&paused.id, choice("approve")).await.unwrap();
     assert!(rest(&item, &paused).await.error.unwrap().contains("confidential"));
     runtime.shutdown().await;
     for calls in [first.calls(), second.calls()] {
-        let told: Vec<_> = calls.iter().map(verified).map(|body| json!([body["type"], body["data"]["status"]])).collect();
+        let told: Vec<_> =
+            calls.iter().map(verified).map(|body| json!([body["type"], body["data"]["status"]])).collect();
         assert_eq!(told, [json!(["run.paused", "awaiting_human"]), json!(["run.ended", "error"])]);
         assert!(calls.iter().all(|call| !call.body.to_string().contains("confidential")));
     }
@@ -103,10 +109,15 @@ async fn an_address_that_is_no_longer_listed_gets_nothing() {
 
 #[test]
 fn settings_that_could_not_work_are_refused_without_being_repeated() {
-    let cases = [("http://127.0.0.1/private", "", "SECRET"), ("ftp://127.0.0.1/private", SECRET, "URL"), ("", "private", "Base64")];
+    let cases = [
+        ("http://127.0.0.1/private", "", "SECRET"),
+        ("ftp://127.0.0.1/private", SECRET, "URL"),
+        ("", "private", "Base64"),
+    ];
     for (addresses, secret, cause) in cases {
         let given = [("data", "data"), ("webhooks", addresses), ("webhook_secret", secret)];
-        let flag = |name: &str| given.iter().find(|flag| flag.0 == name && !flag.1.is_empty()).map(|flag| flag.1.to_owned());
+        let flag =
+            |name: &str| given.iter().find(|flag| flag.0 == name && !flag.1.is_empty()).map(|flag| flag.1.to_owned());
         let message = Settings::resolve(&flag, &|_| None, None).err().unwrap().to_string();
         assert!(message.contains(cause) && !message.contains("private"), "{message}");
     }

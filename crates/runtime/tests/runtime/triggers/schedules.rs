@@ -9,7 +9,10 @@ async fn it_fires_once_on_the_night_that_the_clocks_go_forward() {
     let mut bench = Bench::at("2026-03-28T12:00Z").await;
     let armed = bench.arm("w", cron("30 2 * * *"), &[echo("{trigger.time}")]).await;
     assert_eq!(armed[0].next, ["2026-03-29T03:00:00+02:00", "2026-03-30T02:30:00+02:00", "2026-03-31T02:30:00+02:00"]);
-    assert_eq!(bench.every(600, 6 * 48).await, ["the tick of 2026-03-29 03:00 CEST", "the tick of 2026-03-30 02:30 CEST"]);
+    assert_eq!(
+        bench.every(600, 6 * 48).await,
+        ["the tick of 2026-03-29 03:00 CEST", "the tick of 2026-03-30 02:30 CEST"]
+    );
     assert_eq!(bench.site.model.asked("ECHO"), armed[0].next[..2]);
 }
 
@@ -31,7 +34,10 @@ async fn downtime_is_caught_up_once_for_the_latest_tick_and_its_date() {
     let mut bench = Bench::at("2026-06-01T12:00Z").await;
     bench.arm("w", cron("0 0 * * MON"), &[echo("{run.date}/{run.week}")]).await;
     bench.restart().await;
-    assert_eq!(bench.every(23 * 24 * HOUR, 1).await, ["the tick of 2026-06-22 00:00 CEST, in place of 2 that were missed"]);
+    assert_eq!(
+        bench.every(23 * 24 * HOUR, 1).await,
+        ["the tick of 2026-06-22 00:00 CEST, in place of 2 that were missed"]
+    );
     assert_eq!(bench.every(HOUR, 3).await, NOTHING);
     assert_eq!(bench.site.model.asked("ECHO"), ["2026-06-22/2026-W26"]);
 }
