@@ -5,6 +5,7 @@ mod deciding;
 mod demo;
 mod knowledge;
 mod output;
+mod serving;
 mod starting_points;
 mod stopping;
 mod support;
