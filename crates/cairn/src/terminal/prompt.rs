@@ -6,7 +6,7 @@ use cairn_engine::{DecisionRequest, Failure, PendingDecision};
 use serde_json::Value;
 
 use super::gate::{Extent, review};
-use super::{print, tell, tell_error};
+use super::{print, tell, tell_error, tell_note};
 use crate::correction::correction;
 use crate::error::Result;
 
@@ -27,6 +27,8 @@ pub async fn decide(pending: &PendingDecision, failed: &[Failure]) -> Result<Opt
     let request = DecisionRequest { digest: Some(pending.digest.to_string()), ..DecisionRequest::default() };
     let mut draft = Draft { shown: pending.clone(), request };
     let mut extent = Some(Extent::Start(LIST));
+    // Keys that were pressed during the run must not answer a question that nobody has seen.
+    _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
     loop {
         if let Some(extent) = extent.take() {
             print(format_args!("\n{}", review(&draft.shown, failed, extent)))?;
@@ -35,7 +37,12 @@ pub async fn decide(pending: &PendingDecision, failed: &[Failure]) -> Result<Opt
         let Some(line) = read_line("> ").await else { return Ok(None) };
         let (word, rest) = first_word(&line);
         match draft.command(word).as_deref() {
-            Ok(LATER) => return Ok(None),
+            Ok(LATER) => {
+                if draft.shown != *pending {
+                    tell_note("exclusions and edits are kept only with a decision, so these are dropped");
+                }
+                return Ok(None);
+            }
             Ok(LIST) => extent = Some(Extent::Whole),
             Ok(amendment @ ("exclude" | "include" | "edit")) => match draft.amend(amendment, rest) {
                 Ok(()) => extent = Some(Extent::Start(LIST)),

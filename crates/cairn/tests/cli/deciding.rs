@@ -72,7 +72,7 @@ fn another_workflow_is_refused_until_the_run_is_cancelled() {
 #[test]
 fn a_rejection_is_no_error() {
     let folder = paused();
-    assert_holds(&folder.exits(0, &["decide", "reject"]).out, &["not reached", "Rejected: "]);
+    assert_holds(&folder.exits(0, &["decide", "reject"]).out, &["Rejected: 2 steps run"]);
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn the_demo_files_its_samples_once_and_then_only_what_was_edited() {
     assert_eq!(folder.paste(&paused, "decide approve").code, 0);
     assert_eq!((folder.documents("engineering").len(), folder.model.asked(PROMPT).len()), (5, 5));
 
-    assert_holds(&folder.exits(0, &["demo"]).out, &["0 steps run", "kb search", "uploads/pump-failure.md"]);
+    assert_holds(&folder.exits(0, &["demo"]).out, &["0 steps run", "kb search engineering", "(engineering, "]);
     assert!(folder.model.asked(PROMPT).is_empty());
 
     folder.write("cairn-demo/uploads/pump-failure.md", "my own words");
