@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::error::{Error, Exit, Result};
 use crate::terminal::gate::{self, Extent};
 use crate::terminal::live::{self, Detail, FRAME, Live};
-use crate::terminal::{self, prompt, text};
+use crate::terminal::{self, prompt, steer, text};
 
 /// Follows the run that `begin` starts or resumes, through each gate that a person answers here, and reports it.
 pub async fn follow(
@@ -92,9 +92,10 @@ pub fn describe(context: &Context, run: &Run, worked: Option<Duration>) -> Strin
     let show_all = context.command("status --verbose");
     let extent = if context.detail() == Detail::Verbose { Extent::Whole } else { Extent::Start(&show_all) };
     let phases = (context.detail() != Detail::Quiet).then(|| live::phases(&run.progress.phases));
-    let subject = match &run.pending_decision {
-        Some(pending) => Some(gate::review(pending, &run.progress.failures, extent)),
-        None => gate::failures(&run.progress.failures, extent),
+    let subject = match (&run.pending_steer, &run.pending_decision) {
+        (Some(plan), _) => Some(steer::plan(plan)),
+        (None, Some(pending)) => Some(gate::review(pending, &run.progress.failures, extent)),
+        (None, None) => gate::failures(&run.progress.failures, extent),
     };
     // A definition gives only how it ended, which the closing line says. Code may give anything.
     let result =
@@ -124,7 +125,8 @@ fn closing(context: &Context, run: &Run, worked: Option<Duration>) -> String {
     let (sent, received) = (HumanCount(progress.usage.input_tokens), HumanCount(progress.usage.output_tokens));
     let tokens = (progress.usage.total() > 0).then(|| format!("{sent} tokens in, {received} out"));
     let facts: Vec<String> = [Some(steps), tokens, worked.map(text::duration)].into_iter().flatten().collect();
-    let next = run.pending_decision.iter().map(|pending| ways_on(context, pending)).collect::<String>();
+    let at_gate = run.pending_decision.iter().map(|pending| ways_on(context, pending));
+    let next: String = at_gate.chain(run.pending_steer.iter().map(|plan| steer::ways_on(context, plan))).collect();
     format!("{}: {}{next}", state.bold(), facts.join(" · "))
 }
 

@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::correction::correction;
 use crate::error::{Error, Exit, Result};
 use crate::follow::{active_run, follow};
+use crate::terminal::steer;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -33,6 +34,9 @@ pub async fn execute(arguments: Arguments, context: &Context) -> Result<Exit> {
     let Arguments { choice, input, exclude, include, edit, digest } = arguments;
     let item = context.item().await?;
     let run = active_run(&item, "there is nothing to decide").await?;
+    if let Some(plan) = &run.pending_steer {
+        return Err(Error::failed(format!("a steering plan must be answered first.{}", steer::ways_on(context, plan))));
+    }
     let not_waiting = || Error::failed(format!("the run of `{}` is not waiting at a gate", run.workflow_id));
     let pending = run.pending_decision.as_ref().ok_or_else(not_waiting)?;
     // An empty list would take back the earlier exclusions.

@@ -1,6 +1,7 @@
 //! One module for each command: its arguments, and what it does.
 
 mod cancel;
+mod chat;
 mod check;
 mod clean;
 mod completions;
@@ -13,6 +14,7 @@ mod plan;
 mod run;
 mod serve;
 mod status;
+mod steer;
 mod user;
 
 use clap::Subcommand;
@@ -32,6 +34,10 @@ pub enum Command {
     Run(run::Arguments),
     /// Answer the gate that the folder's run waits at, and continue the run
     Decide(decide::Arguments),
+    /// Say what should be different in the folder's latest run, and see a plan first
+    Steer(steer::Arguments),
+    /// Talk to the folder's agent, which sees its files and what its runs said
+    Chat(chat::Arguments),
     /// Show the folder's latest run
     Status,
     /// End the folder's run; finished steps stay finished
@@ -68,6 +74,8 @@ impl Command {
             Self::Demo(arguments) => demo::execute(arguments, context).await,
             Self::Run(arguments) => run::execute(arguments, context).await,
             Self::Decide(arguments) => decide::execute(arguments, context).await,
+            Self::Steer(arguments) => steer::execute(arguments, context).await,
+            Self::Chat(arguments) => chat::execute(arguments, context).await,
             Self::Status => status::execute(context).await,
             Self::Cancel => cancel::execute(context).await,
             Self::New(arguments) => new::execute(arguments, context),

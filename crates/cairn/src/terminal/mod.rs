@@ -4,6 +4,7 @@ pub mod download;
 pub mod gate;
 pub mod live;
 pub mod prompt;
+pub mod steer;
 pub mod table;
 pub mod text;
 

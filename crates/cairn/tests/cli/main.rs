@@ -9,3 +9,4 @@ mod serving;
 mod starting_points;
 mod stopping;
 mod support;
+mod takeover;

@@ -4,6 +4,7 @@ mod accounts;
 mod apps;
 mod capabilities;
 mod cards;
+mod chat;
 mod collections;
 mod conversation;
 mod description;
@@ -16,6 +17,7 @@ mod paging;
 mod runs;
 mod search;
 mod status;
+mod steer;
 mod stream;
 mod templates;
 mod trigger;
@@ -44,6 +46,7 @@ fn guarded() -> Routes {
         apps::routes(),
         capabilities::routes(),
         cards::routes(),
+        chat::routes(),
         collections::routes(),
         conversation::routes(),
         documents::routes(),
@@ -53,6 +56,7 @@ fn guarded() -> Routes {
         runs::routes(),
         search::routes(),
         status::routes(),
+        steer::routes(),
         stream::routes(),
         templates::routes(),
         trigger::routes(),

@@ -21,6 +21,9 @@ use crate::problem::Result;
 
 /// Shorter than the time for which proxies keep an idle connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+pub(super) const EVENT_STREAM: &str = "text/event-stream";
+/// Asks nginx to pass each chunk on at once.
+pub(super) const UNBUFFERED: (HeaderName, &str) = (HeaderName::from_static("x-accel-buffering"), "no");
 const COMMENT: &str = ":\n\n";
 
 pub(super) fn routes() -> Routes {
@@ -55,12 +58,7 @@ async fn stream_events(
         first = frames(&batch);
     }
     let chunks = stream::once(async { Ok(first) }).chain(stream::try_unfold(events, next_chunk));
-    let head = [
-        (CONTENT_TYPE, "text/event-stream"),
-        (CACHE_CONTROL, "no-cache"),
-        // Asks nginx to pass each chunk on at once.
-        (HeaderName::from_static("x-accel-buffering"), "no"),
-    ];
+    let head = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache"), UNBUFFERED];
     Ok((head, Body::from_stream(chunks)).into_response())
 }
 

@@ -12,4 +12,5 @@ mod rights;
 mod runs;
 mod site;
 mod stream;
+mod takeover;
 mod trigger;

@@ -37,6 +37,7 @@ fn body(operation: &str, known: &BTreeMap<&str, String>) -> Value {
         "call_capability" => json!({"collection": SECRET, "query": SECRET}),
         "change_item" | "create_item" => json!({"title": "mine"}),
         "change_user" => json!({"disabled": true}),
+        "confirm_steer" => json!({"approve": true}),
         "create_collection" | "create_user" | "rename_collection" => json!({"name": "mine"}),
         "create_token" => json!({}),
         "decide" => json!({"choice": "approve"}),
@@ -45,7 +46,9 @@ fn body(operation: &str, known: &BTreeMap<&str, String>) -> Value {
         "move_file" => json!({"from": "a.md", "to": "b.md"}),
         "redo_step" => json!({"step": "ticket"}),
         "restore_version" => json!({"version": 1}),
+        "send_message" => json!({"content": "mine"}),
         "share_collection" => json!({"role": "editor"}),
+        "steer_run" => json!({"instruction": "mine"}),
         "upsert_card" => json!({"keys": ["key"], "title": "mine", "body": "mine"}),
         _ => panic!("give `{operation}` a body here"),
     }
