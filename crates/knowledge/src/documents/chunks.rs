@@ -14,8 +14,10 @@ use crate::search::Index;
 const LENGTH: usize = 480;
 /// Keeps a phrase that straddles a cut in one piece somewhere.
 const OVERLAP: usize = 48;
-/// The splitter's time grows faster than its input, so it is given this much at once.
-const BLOCK: usize = 16 << 10;
+/// For each cut the splitter may read all that it was given, so it is given only this much at once.
+const BLOCK: usize = 3 * LENGTH;
+/// A longer text is cut off the async threads.
+const QUICK: usize = 16 << 10;
 
 pub(super) struct Chunk {
     place: Option<String>,
@@ -32,7 +34,7 @@ impl ChunkSizer for Bytes {
 
 /// Cuts a document at paragraphs and sentences, and never across two pages, slides or sheets.
 pub(super) async fn of_document(document: Document) -> Vec<Chunk> {
-    if document.text.len() <= BLOCK {
+    if document.text.len() <= QUICK {
         return cut(&document);
     }
     let cutting = tokio::task::spawn_blocking(move || cut(&document));
