@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cairn_embedded::LocalModels;
+use cairn_engine::authoring::Program;
 use cairn_runtime::{Apps, ItemHandle, Role, Runtime, Settings, WorkflowName};
 use cairn_workspace::Workspace;
 use parking_lot::Mutex;
@@ -28,15 +29,16 @@ pub struct Context {
 
 struct Shared {
     options: Options,
+    programs: Vec<Program>,
     runtime: OnceLock<Runtime>,
     interrupt: OnceLock<CancellationToken>,
     live: Arc<Mutex<Option<Live>>>,
 }
 
 impl Context {
-    pub fn new(options: Options) -> Self {
+    pub fn new(options: Options, programs: Vec<Program>) -> Self {
         let folder = options.folder.clone();
-        let shared = Shared { options, runtime: OnceLock::new(), interrupt: OnceLock::new(), live: Arc::default() };
+        let shared = Shared { options, programs, runtime: OnceLock::new(), interrupt: OnceLock::new(), live: Arc::default() };
         Self { folder, shared: Arc::new(shared) }
     }
 
@@ -83,7 +85,8 @@ impl Context {
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        Ok(Settings::load(|name| self.shared.options.settings.get(name))?)
+        let settings = Settings::load(|name| self.shared.options.settings.get(name))?;
+        Ok(Settings { programs: self.shared.programs.clone(), ..settings })
     }
 
     pub fn apps(&self) -> Result<Apps> {

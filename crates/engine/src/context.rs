@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cairn_workspace::Workspace;
+use cairn_workspace::{ElementKey, Fingerprint, Workspace};
 
 use crate::pass::Shared;
 use crate::stopwatch::Stopwatch;
@@ -73,6 +73,18 @@ impl StepContext {
         within: Option<(Arc<Shared>, Caller)>,
     ) -> Self {
         Self(Arc::new(Inner { at, trace, services, events, stopwatch: Stopwatch::starting_at(Duration::ZERO), within }))
+    }
+
+    /// The same execution, for one of the many capability calls that a command may make. Only its arguments tell that
+    /// call from the others.
+    pub fn one_of_many_calls(&self, arguments: &Fields) -> Self {
+        let Inner { at, trace, services, events, within, .. } = &*self.0;
+        let within = within.clone().map(|(pass, caller)| {
+            let name = Fingerprint::of_json(&arguments.clone().into()).short(16);
+            let key = ElementKey::new(&caller.key).slot(&name).text().clone();
+            (pass, Caller { key, stable_key: false, ..caller })
+        });
+        Self::new(at.clone(), trace.clone(), services.clone(), events.clone(), within)
     }
 
     /// The step's only way to files.

@@ -38,7 +38,7 @@ impl Interpreter {
     /// Starts `program` and sends it `orders`. The error is a message for the user.
     pub async fn start(program: &Path, orders: &[u8]) -> Result<(Self, Channels), String> {
         let (interpreter, mut channels) = Self::spawn(program, orders.len()).map_err(|error| {
-            let help = "install Python 3.10 or later, or name the interpreter in CAIRN_PYTHON";
+            let help = "install Python 3.10 or later, or name the interpreter in CAIRN_INTERPRETER";
             format!("`{}` cannot be started: {error}; {help}", program.display())
         })?;
         // If it has already ended, its output says why.

@@ -22,9 +22,9 @@ struct Findings {
     phases: Vec<Found>,
 }
 
-pub(crate) async fn check(script: &Script, manifest: &Manifest) -> Vec<Diagnostic> {
+pub(crate) fn check(script: &Script, manifest: &Manifest) -> Vec<Diagnostic> {
     let unloadable = |problem| Findings { problems: vec![(problem, 1, 1)], phases: Vec::new() };
-    let Findings { problems, phases } = findings(script, manifest).await.unwrap_or_else(unloadable);
+    let Findings { problems, phases } = import(script, manifest).unwrap_or_else(unloadable);
     let declared = || manifest.phases.iter().map(|phase| phase.id.as_str());
     // As in a definition, a workflow that declares no phase has those that its steps name.
     let undeclared =
@@ -38,6 +38,15 @@ pub(crate) async fn check(script: &Script, manifest: &Manifest) -> Vec<Diagnosti
     });
     let diagnostic = |(message, line, column)| Diagnostic::at(Severity::Error, script.source(), line, column, message);
     problems.into_iter().chain(undeclared).map(diagnostic).collect()
+}
+
+/// On a thread of its own, because the caller's may belong to a runtime, or to none.
+fn import(script: &Script, manifest: &Manifest) -> Result<Findings, String> {
+    let import = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.map_err(|error| error.to_string())?.block_on(findings(script, manifest))
+    };
+    std::thread::scope(|scope| scope.spawn(import).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 async fn findings(script: &Script, manifest: &Manifest) -> Result<Findings, String> {

@@ -84,8 +84,9 @@ impl Script {
     }
 
     /// Imports it, and says what is wrong: it does not load, it has no `run`, or it names a phase that is not declared.
-    pub async fn check(&self, manifest: &Manifest) -> Vec<Diagnostic> {
-        crate::review::check(self, manifest).await
+    /// It blocks, as reading and compiling a definition does.
+    pub fn check(&self, manifest: &Manifest) -> Vec<Diagnostic> {
+        crate::review::check(self, manifest)
     }
 
     pub(crate) fn name(&self) -> std::borrow::Cow<'_, str> {

@@ -5,28 +5,34 @@ use std::sync::{Arc, OnceLock};
 
 use cairn_agent::{Assistant, AssistantSettings, Skills, Vision};
 use cairn_convert::{Converter, PageReader};
-use cairn_engine::{Boundary, Services, StepContext, StepError};
+use cairn_engine::{Boundary, Pass, Services, StepContext, StepError};
 pub(crate) use cairn_knowledge::Principal;
 use cairn_knowledge::{Knowledge, Sight};
 use cairn_mcp::Packages;
 use cairn_model::{ChatModel, Models};
+use cairn_nodes::{Credentials, Lease, Terms};
 use cairn_sandbox::LocalSandbox;
 use cairn_store::Database;
 use cairn_workspace::Workspace;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use crate::{Profile, Result, Runtime, RuntimeError, Settings};
+use crate::{Item, Profile, Result, Runtime, RuntimeError, Settings};
+
+/// What is escaped in one segment of a URL's path.
+const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// The services that all runs share.
 pub(crate) struct Shared {
     converter: Converter,
     knowledge: Knowledge,
+    credentials: Credentials,
 }
 
 impl Shared {
     pub fn new(settings: &Settings, database: &Database, models: &Models) -> Result<Self> {
         let converter = Converter::new().with_cache(settings.data.join("converted"));
         let embedder = models.embedder().map_err(|error| RuntimeError::Invalid(error.to_string()))?;
-        Ok(Self { knowledge: Knowledge::new(database.clone(), converter.clone(), embedder), converter })
+        Ok(Self { knowledge: Knowledge::new(database.clone(), converter.clone(), embedder), converter, credentials: Credentials::default() })
     }
 }
 
@@ -109,6 +115,18 @@ impl Runtime {
         context.timed(self.0.limits.step_timeout, turn).await
     }
 
+    /// The credentials of the runs that are executing, for a server to honour.
+    pub fn credentials(&self) -> &Credentials {
+        &self.0.shared.credentials
+    }
+
+    /// Lets the commands of a trusted workflow call the profile's capabilities while the lease lasts.
+    pub(crate) fn lend_credential(&self, pass: &mut Pass, item: &Item, profile: &Profile) -> Lease {
+        let item_path = format!("/a/{}/items/{}", percent_encode(item.app.as_bytes(), IN_A_PATH), item.id);
+        let terms = Terms { item_path, capabilities: profile.environment("", &[], true).capabilities };
+        self.credentials().lend(pass, LocalSandbox::new(self.sandbox_settings(profile)), terms)
+    }
+
     fn sandbox_settings(&self, profile: &Profile) -> cairn_sandbox::Settings {
         let settings = self.settings();
         let inherited = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
@@ -119,7 +137,6 @@ impl Runtime {
             variables: settings.sandbox_env.iter().filter_map(inherited).collect(),
             hidden: self.private_folders().collect(),
             nodes: profile.folder.as_ref().map(|folder| folder.join("nodes")),
-            ..Default::default()
         }
     }
 

@@ -30,11 +30,22 @@ impl LocalSandbox {
     pub fn new(settings: Settings) -> Self {
         Self { settings, platform: Platform::default() }
     }
+
+    /// Runs a command, with `credential` if the workflow's author wrote it.
+    pub async fn run_with(
+        &self,
+        request: CommandRequest<'_>,
+        context: &StepContext,
+        credential: Credential,
+    ) -> Result<CommandOutput, StepError> {
+        let credential = if request.authored { credential } else { Credential::default() };
+        self.platform.run(&self.settings, request, context, credential).await
+    }
 }
 
 #[async_trait]
 impl Sandbox for LocalSandbox {
     async fn run(&self, request: CommandRequest<'_>, context: &StepContext) -> Result<CommandOutput, StepError> {
-        self.platform.run(&self.settings, request, context).await
+        self.run_with(request, context, Credential::default()).await
     }
 }

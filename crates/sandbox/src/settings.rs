@@ -82,6 +82,4 @@ pub struct Settings {
     pub hidden: Vec<PathBuf>,
     /// The folder of node scripts, directly within the profile's: read-only, traced, and named by `$CAIRN_NODES`.
     pub nodes: Option<PathBuf>,
-    /// Left empty unless the workflow is trusted.
-    pub credential: Credential,
 }

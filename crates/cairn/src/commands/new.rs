@@ -21,6 +21,9 @@ pub struct Arguments {
     /// Copy a complete workflow instead, under its own name
     #[arg(long, value_name = "NAME", conflicts_with_all = ["name", "recipe"])]
     template: Option<String>,
+    /// Write the recipe in Python, as NAME/run.py
+    #[arg(long, conflicts_with = "template")]
+    python: bool,
     /// Replace a workflow of the same name
     #[arg(long)]
     force: bool,
@@ -37,11 +40,12 @@ enum Recipe {
 }
 
 impl Recipe {
-    fn source(self) -> &'static str {
+    /// As a definition, and in Python.
+    fn sources(self) -> [&'static str; 2] {
         match self {
-            Self::Minimal => include_str!("../../recipes/minimal.json"),
-            Self::ReviewCommit => include_str!("../../recipes/review-commit.json"),
-            Self::Batch => include_str!("../../recipes/batch.json"),
+            Self::Minimal => [include_str!("../../recipes/minimal.json"), include_str!("../../recipes/minimal.py")],
+            Self::ReviewCommit => [include_str!("../../recipes/review-commit.json"), include_str!("../../recipes/review-commit.py")],
+            Self::Batch => [include_str!("../../recipes/batch.json"), include_str!("../../recipes/batch.py")],
         }
     }
 
@@ -53,7 +57,8 @@ impl Recipe {
 }
 
 pub fn execute(arguments: Arguments, context: &Context) -> Result<Exit> {
-    let Arguments { name, recipe, template, force } = arguments;
+    let Arguments { name, recipe, template, python, force } = arguments;
+    let recipe = recipe.or((python && name.is_none()).then_some(Recipe::Minimal));
     let (path, id, hint) = match (template, name.or_else(|| Some(recipe?.described().0))) {
         (Some(name), _) => {
             let (templates, environment) = templates(context)?;
@@ -62,13 +67,13 @@ pub fn execute(arguments: Arguments, context: &Context) -> Result<Exit> {
         }
         (None, Some(name)) => {
             let recipe = recipe.or_else(|| Recipe::from_str(&name, false).ok()).unwrap_or(Recipe::Minimal);
-            from_recipe(name, recipe, force, context)?
+            from_recipe(name, recipe, python, force, context)?
         }
         (None, None) => return list(context),
     };
     context.answer(&json!({"id": id, "path": path, "hint": hint}), || {
         let hint = hint.iter().map(|hint| format!(" {}", text::line(hint))).collect::<String>();
-        let run = context.command(&format!("run {}", text::shell_word(&id)));
+        let run = context.command(&format!("run {}", text::shell_word(if python { path.as_str() } else { &id })));
         format!("Made {}.{hint} Run it with\n  {run}", text::line(path.as_str()))
     })
 }
@@ -81,24 +86,32 @@ pub fn templates(context: &Context) -> Result<(Templates, Environment)> {
 fn from_recipe(
     id: String,
     recipe: Recipe,
+    python: bool,
     force: bool,
     context: &Context,
 ) -> Result<(WorkspacePath, String, Option<String>)> {
-    let source = recipe.source().replacen("{\n", &format!("{{\n  \"id\": {},\n", json!(id)), 1);
+    let [definition, script] = recipe.sources();
+    let source = definition.replacen("{\n", &format!("{{\n  \"id\": {},\n", json!(id)), 1);
     let refused = |problems: Vec<cairn_language::Diagnostic>| {
         Error::usage(problems.iter().map(|problem| &*problem.message).collect::<String>())
     };
     let plan = compile(&source, &Environment::new(&id)).map_err(refused)?.plan;
-    let (workspace, path) =
-        (context.workspace()?, WorkspacePath::new(&format!("{}/{id}.json", WorkspacePath::DEFINITIONS))?);
-    if !force && workspace.metadata(&path).is_some() {
-        return Err(TemplateError::Conflict(path).into());
+    let files = if python {
+        let manifest = format!("{:#}\n", json!({"title": id, "phases": plan.phases, "config": {}}));
+        vec![(format!("{id}/run.py"), script.to_owned()), (format!("{id}/run.manifest.json"), manifest)]
+    } else {
+        vec![(format!("{}/{id}.json", WorkspacePath::DEFINITIONS), source)]
+    };
+    let workspace = context.workspace()?;
+    let paths = files.iter().map(|(path, _)| WorkspacePath::new(path)).collect::<Result<Vec<_>, _>>()?;
+    if let Some(taken) = paths.iter().find(|path| !force && workspace.metadata(path).is_some()) {
+        return Err(TemplateError::Conflict(taken.clone()).into());
     }
-    workspace.write(&path, source.as_bytes())?;
+    paths.iter().zip(&files).try_for_each(|(path, (_, text))| workspace.write(path, text.as_bytes()))?;
     if matches!(recipe, Recipe::Batch) {
         super::demo::add_samples(&workspace)?;
     }
-    Ok((path, id, plan.hint))
+    Ok((paths[0].clone(), id, plan.hint))
 }
 
 fn list(context: &Context) -> Result<Exit> {

@@ -6,6 +6,7 @@ mod demo;
 mod knowledge;
 mod output;
 mod serving;
+mod python;
 mod starting_points;
 mod stopping;
 mod support;

@@ -28,6 +28,13 @@ pub struct Each {
     pub concurrency: Option<usize>,
 }
 
+impl Each {
+    /// A map that is named for the phase that counts its elements.
+    pub fn in_phase(phase: &str) -> Self {
+        Self { phase: Some(phase.to_owned()), ..phase.into() }
+    }
+}
+
 impl From<&str> for Each {
     fn from(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }

@@ -34,7 +34,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use cairn_language::{Check, Command};
+pub use cairn_language::{Check, Command, Fit, OutputKind, Outputs, Requires};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

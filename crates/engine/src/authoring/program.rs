@@ -34,12 +34,14 @@ pub struct Manifest {
     pub config: Value,
     /// The input file, if it is not `input.json` in the upload folder.
     pub input_json: Option<WorkspacePath>,
+    /// What may start it, as a definition's `triggers`.
+    pub triggers: Option<Value>,
 }
 
 impl Default for Manifest {
     fn default() -> Self {
         let (title, description, tag, hint) = Default::default();
-        Self { title, description, tag, hint, phases: Vec::new(), config: json!({}), input_json: None }
+        Self { title, description, tag, hint, phases: Vec::new(), config: json!({}), input_json: None, triggers: None }
     }
 }
 
@@ -64,7 +66,14 @@ pub struct Program {
     manifest: Arc<Manifest>,
     source: Option<Fingerprint>,
     uploads: Option<WorkspacePath>,
+    capabilities: Option<Vec<String>>,
     body: Arc<Body>,
+}
+
+impl std::fmt::Debug for Program {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Program").field("id", &self.id).finish_non_exhaustive()
+    }
 }
 
 impl Program {
@@ -81,7 +90,7 @@ impl Program {
             let running = running.map_err(|error| Error::Mistake(format!("`{file}` does not fit: {error}")));
             async move { Ok(serde_json::to_value(running?.await?)?) }.boxed()
         };
-        Self { id: id.into(), manifest: Arc::default(), source: None, uploads: None, body: Arc::new(body) }
+        Self { id: id.into(), manifest: Arc::default(), source: None, uploads: None, capabilities: None, body: Arc::new(body) }
     }
 
     /// Its id, which names its journal.
@@ -126,6 +135,15 @@ impl Program {
     /// Names the upload folder, if that is not the folder of the input file.
     pub fn uploads(self, folder: WorkspacePath) -> Self {
         Self { uploads: Some(folder), ..self }
+    }
+
+    /// Refuses every capability but these, if any are given.
+    pub fn limit_to(self, capabilities: Option<Vec<String>>) -> Self {
+        Self { capabilities, ..self }
+    }
+
+    pub(super) fn allows(&self, capability: &str) -> bool {
+        self.capabilities.as_ref().is_none_or(|allowed| allowed.iter().any(|name| name == capability))
     }
 
     pub(super) fn version(&self) -> Result<Fingerprint> {

@@ -3,7 +3,7 @@
 import sys
 
 if sys.version_info < (3, 10):  # noqa: UP036
-    sys.exit("Python 3.10 or later is needed, and this is " + sys.version.split()[0] + "; set CAIRN_PYTHON")
+    sys.exit("Python 3.10 or later is needed, and this is " + sys.version.split()[0] + "; set CAIRN_INTERPRETER")
 
 import importlib
 import json

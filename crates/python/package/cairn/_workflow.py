@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from ._capabilities import Capabilities
 from ._describe import describe
@@ -108,16 +108,40 @@ class Workflow(Capabilities):
         paths: list[str] = Link.current().request_now("files", None)
         return paths
 
+    @overload
     async def map(
         self,
-        function: Callable[[Item], Awaitable[Value] | Value],
+        function: Callable[[Item], Awaitable[Value]],
         items: Iterable[Item],
         *,
         key: Callable[[Item], object] | None = None,
         name: str | None = None,
         phase: str | None = None,
         concurrency: int | None = None,
-    ) -> Results[Value]:
+    ) -> Results[Value]: ...
+
+    @overload
+    async def map(
+        self,
+        function: Callable[[Item], Value],
+        items: Iterable[Item],
+        *,
+        key: Callable[[Item], object] | None = None,
+        name: str | None = None,
+        phase: str | None = None,
+        concurrency: int | None = None,
+    ) -> Results[Value]: ...
+
+    async def map(
+        self,
+        function: Callable[[Item], Any],
+        items: Iterable[Item],
+        *,
+        key: Callable[[Item], object] | None = None,
+        name: str | None = None,
+        phase: str | None = None,
+        concurrency: int | None = None,
+    ) -> Results[Any]:
         """Calls `function` for each item, many at once. One that raises `StepFailed` is collected, and the rest go on.
 
         A path or other text is its own key in the journal. Anything else goes by `key`, or else by position.
@@ -125,10 +149,10 @@ class Workflow(Capabilities):
         if not callable(function) or isinstance(items, str):
             raise UsageError("`map` takes a function and then a list, such as `wf.map(classify, wf.glob('uploads/*'))`")
         link, listed = Link.current(), list(items)
-        values: list[Value | None] = [None] * len(listed)
+        values: list[Any] = [None] * len(listed)
 
         async def element(index: int) -> None:
-            value: Any = function(listed[index])
+            value = function(listed[index])
             values[index] = await value if inspect.isawaitable(value) else value
 
         keys = None if key is None else [str(key(item)) for item in listed]

@@ -2,18 +2,18 @@ use serde_json::json;
 
 use crate::support::{Bench, NOTHING, assert_says};
 
-async fn problems(source: &str) -> Vec<String> {
+fn problems(source: &str) -> Vec<String> {
     let manifest = serde_json::from_value(json!({"phases": [{"id": "p"}, {"id": "review"}]})).unwrap();
-    Bench::new(source).script().check(&manifest).await.iter().map(ToString::to_string).collect()
+    Bench::new(source).script().check(&manifest).iter().map(ToString::to_string).collect()
 }
 
-#[tokio::test]
-async fn a_good_script_is_not_run() {
-    assert_eq!(problems("print('noise')\nasync def run(wf, inputs): 1 / 0").await, NOTHING);
+#[test]
+fn a_good_script_is_not_run() {
+    assert_eq!(problems("print('noise')\nasync def run(wf, inputs): 1 / 0"), NOTHING);
 }
 
-#[tokio::test]
-async fn each_problem_has_its_place() {
+#[test]
+fn each_problem_has_its_place() {
     for (source, expected) in [
         ("def run(wf, inputs): pass", ["1:1", "must define `async def run(wf, inputs)`"]),
         ("async def run(wf): pass", ["1:1", "two arguments"]),
@@ -22,6 +22,6 @@ async fn each_problem_has_its_place() {
         ("os._exit(3)", ["1:1", "status: 3"]),
         ("async def run(wf, _): await human_gate(wf, title='é', phase='reveiw')", ["3:61", "did you mean `review`"]),
     ] {
-        assert_says(&problems(source).await.join("\n"), &expected);
+        assert_says(&problems(source).join("\n"), &expected);
     }
 }

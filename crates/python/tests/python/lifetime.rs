@@ -117,5 +117,5 @@ async fn a_missing_interpreter_is_named() {
     let mut bench = Bench::new("");
     let script = bench.script().with_interpreter(Some(&bench.profile.join("python")));
     bench.program = Some(script.into_program("w", Default::default()));
-    assert_says(&bench.run().await.failed(), &["python` cannot be started", "CAIRN_PYTHON"]);
+    assert_says(&bench.run().await.failed(), &["python` cannot be started", "CAIRN_INTERPRETER"]);
 }

@@ -7,6 +7,7 @@ mod profile;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cairn_engine::authoring::Program;
 use cairn_workspace::decode_text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use utoipa::ToSchema;
 
 pub(crate) use self::built_in::{DEFAULT_PROFILE, FOLDER_APP};
 pub use self::profile::Profile;
-pub(crate) use self::profile::ProfileWorkflow;
+pub(crate) use self::profile::{PROFILE_FILE, ProfileWorkflow, SCRIPT};
 use crate::models::ModelChoice;
 use crate::{Manifest, Result, RuntimeError, Settings};
 
@@ -23,6 +24,8 @@ use crate::{Manifest, Result, RuntimeError, Settings};
 pub struct Apps {
     folder: Option<Arc<Path>>,
     pub(crate) models: Arc<[String]>,
+    python: Option<PathBuf>,
+    programs: Arc<[Program]>,
 }
 
 /// One app.
@@ -94,13 +97,13 @@ pub struct ProfileSummary {
 impl Apps {
     /// The apps that these settings name.
     pub fn new(settings: &Settings) -> Self {
-        Self { folder: settings.apps.as_deref().map(Arc::from), models: ModelChoice::of(settings).names().into() }
+        Self { folder: settings.apps.as_deref().map(Arc::from), models: ModelChoice::of(settings).names().into(), python: settings.interpreter.clone(), programs: settings.programs.as_slice().into() }
     }
 
     /// Every app in which an item can be made.
     pub fn list(&self) -> Result<AppListing> {
         let mut slugs = self.folder.as_deref().map(folders_in).transpose()?.unwrap_or_default();
-        slugs.extend(built_in::slugs());
+        slugs.extend(built_in::slugs(&self.programs));
         slugs.sort();
         slugs.dedup();
         let mut listing = AppListing::default();
@@ -118,7 +121,7 @@ impl Apps {
     pub fn app(&self, slug: &str) -> Result<App> {
         let Some(folder) = self.folder.as_deref().filter(|_| slug != FOLDER_APP).and_then(|apps| child(apps, slug))
         else {
-            return built_in::app(slug).ok_or_else(|| RuntimeError::NotFound(format!("there is no app `{slug}`")));
+            return built_in::app(slug, &self.programs).ok_or_else(|| RuntimeError::NotFound(format!("there is no app `{slug}`")));
         };
         let file: AppFile = read_json(&folder, "app.json")
             .map_err(|problem| RuntimeError::Invalid(format!("the app `{slug}` is broken: {problem}")))?;
@@ -137,7 +140,7 @@ impl Apps {
         let mut listing = ProfileListing::default();
         for name in app.profile_names()? {
             let mut report = |error| listing.broken.push(Broken { name: name.clone(), error });
-            match app.profile(&name) {
+            match app.profile(&name, self) {
                 Ok(profile) => {
                     let workflows = profile.manifests(&self.models);
                     workflows.iter().filter_map(|workflow| workflow.error.clone()).for_each(report);
@@ -153,7 +156,7 @@ impl Apps {
 
     /// One profile.
     pub fn profile(&self, slug: &str, name: &str) -> Result<Profile> {
-        self.app(slug)?.profile(name)
+        self.app(slug)?.profile(name, self)
     }
 }
 
@@ -166,14 +169,15 @@ impl App {
         }
     }
 
-    fn profile(&self, name: &str) -> Result<Profile> {
+    fn profile(&self, name: &str, apps: &Apps) -> Result<Profile> {
         let slug = &self.slug;
         let found = match &self.folder {
             Some(folder) => child(&folder.join("profiles"), name).map(|folder| Profile::read(self, name, &folder)),
-            None => (name == DEFAULT_PROFILE).then(|| built_in::profile(self)),
+            None => (name == DEFAULT_PROFILE).then(|| built_in::profile(self, &apps.programs)),
         };
         found
             .ok_or_else(|| RuntimeError::NotFound(format!("the app `{slug}` has no profile `{name}`")))?
+            .map(|profile| Profile { python: apps.python.clone(), ..profile })
             .map_err(|problem| RuntimeError::Invalid(format!("the profile `{slug}/{name}` is broken: {problem}")))
     }
 }
@@ -203,7 +207,7 @@ fn read_text(folder: &Path, name: &str) -> Result<Option<String>, String> {
 }
 
 /// A file of settings, in the JSON that definitions are written in. A missing one is `{}`.
-fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T, String> {
+pub(crate) fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T, String> {
     let text = read_text(folder, name)?.unwrap_or_else(|| "{}".to_owned());
     let value = cairn_language::parse_json(&text).map_err(|problem| format!("`{name}`: {problem}"))?;
     serde_json::from_value(value).map_err(|problem| format!("`{name}`: {problem}"))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cairn_agent::Skills;
+use cairn_engine::authoring::Program;
 use cairn_language::Environment;
 use cairn_mcp::Declarations;
 use cairn_workspace::{ChildKind, Workspace, WorkspacePath};
@@ -16,6 +17,8 @@ use crate::{Result, RuntimeError};
 
 /// The id, and so the journal, of a workflow that lies in the profile's own folder.
 const ROOT_WORKFLOW: &str = "_default";
+pub(crate) const PROFILE_FILE: &str = "_profile.json";
+pub(crate) const SCRIPT: &str = "run.py";
 const SEED_SUFFIX: &str = ".tpl";
 
 /// A profile, as it was when it was read.
@@ -43,6 +46,8 @@ pub struct Profile {
     pub folder: Option<PathBuf>,
     pub(crate) skills: Skills,
     pub(crate) packages: Declarations,
+    /// The operator's interpreter for its scripts.
+    pub(crate) python: Option<PathBuf>,
     pub(crate) workflows: BTreeMap<String, ProfileWorkflow>,
 }
 
@@ -50,6 +55,8 @@ pub struct Profile {
 pub(crate) enum ProfileWorkflow {
     BuiltIn(&'static str),
     Definition(PathBuf),
+    Script(PathBuf),
+    Program(Program),
 }
 
 #[derive(Default, Deserialize)]
@@ -95,18 +102,19 @@ impl Profile {
             folder: None,
             skills: Skills::default(),
             packages: file.packages,
+            python: None,
             workflows: BTreeMap::new(),
         })
     }
 
     pub(super) fn read(app: &App, name: &str, folder: &Path) -> Result<Self, String> {
-        let mut profile = Self::new(app, name, read_json(folder, "_profile.json")?)?;
+        let mut profile = Self::new(app, name, read_json(folder, PROFILE_FILE)?)?;
         // The prompt is part of every step's hash, which an editor's line endings must not change.
         profile.system_prompt = read_text(folder, "_prompt.md")?.unwrap_or_default().replace("\r\n", "\n");
-        profile.workflows.extend(workflow_in(folder).map(|workflow| (ROOT_WORKFLOW.to_owned(), workflow)));
+        profile.workflows.extend(workflow_in(folder)?.map(|workflow| (ROOT_WORKFLOW.to_owned(), workflow)));
         if let Some(workflows) = child(folder, "workflows") {
             for id in folders_in(&workflows).map_err(|error| error.to_string())? {
-                profile.workflows.extend(workflow_in(&workflows.join(&id)).map(|workflow| (id, workflow)));
+                profile.workflows.extend(workflow_in(&workflows.join(&id))?.map(|workflow| (id, workflow)));
             }
         }
         let files = Workspace::open(folder).map_err(|error| error.to_string())?;
@@ -154,8 +162,14 @@ impl Profile {
     }
 }
 
-fn workflow_in(folder: &Path) -> Option<ProfileWorkflow> {
-    Some(folder.join("workflow.json")).filter(|file| file.is_file()).map(ProfileWorkflow::Definition)
+fn workflow_in(folder: &Path) -> Result<Option<ProfileWorkflow>, String> {
+    match ["workflow.json", SCRIPT].map(|name| Some(folder.join(name)).filter(|file| file.is_file())) {
+        [Some(_), Some(_)] => {
+            let name = folder.file_name().unwrap_or_default().display();
+            Err(format!("`{name}` holds both `workflow.json` and `{SCRIPT}`; move one to `workflows/ID/`"))
+        }
+        [definition, script] => Ok(definition.map(ProfileWorkflow::Definition).or(script.map(ProfileWorkflow::Script))),
+    }
 }
 
 fn within(kind: &str, names: Option<&[String]>, ceiling: &[String], whose: &str) -> Result<(), String> {

@@ -114,6 +114,7 @@ impl Runtime {
         }
         let mut pass = self.prepare(item, &record, workspace, &loaded).await?;
         (pass.events, pass.stop) = (recorder.clone(), recorder.stopped.clone());
+        let _credential = loaded.trusted.then(|| self.lend_credential(&mut pass, item, &loaded.profile));
         let report = pass.execute(&*loaded.workflow).await;
         Ok((report.outcome, report.spent))
     }

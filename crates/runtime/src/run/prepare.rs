@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cairn_engine::{Journal, Pass, PlannedStep};
+use cairn_engine::{Action, Journal, Pass, PlannedStep};
 use cairn_store::items::{self, Item};
 use cairn_store::{Actor, Connection, ItemId, UserId, reviews, users};
 use cairn_workspace::Workspace;
@@ -83,7 +83,12 @@ impl ItemHandle {
     /// Deletes the entries that the workflow no longer uses, and counts them.
     pub async fn prune_journal(&self, workflow: WorkflowName) -> Result<usize> {
         let (hold, active) = self.hold_at_rest().await?;
+        let is_code = self.plan(workflow.clone()).await?.is_none();
         let (journal, planned) = self.preview_in(&hold.workspace, active, workflow).await?;
+        if is_code && planned.iter().any(|step| step.action != Action::Skip) {
+            let cause = "which entries a workflow written as code uses is known only when it is up to date; run it first";
+            return Err(RuntimeError::Invalid(cause.to_owned()));
+        }
         blocking(move || Ok(journal.prune(&planned)?)).await
     }
 

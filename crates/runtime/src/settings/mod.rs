@@ -73,6 +73,8 @@ macro_rules! settings {
             pub prices: BTreeMap<String, Price>,
             /// Where the config file is, or would be.
             pub config_file: Option<PathBuf>,
+            /// Workflows written in Rust. Each is served as an app of its id, and can be run by that id in a folder.
+            pub programs: Vec<cairn_engine::authoring::Program>,
         }
 
         /// Every setting that has a flag and a variable.
@@ -89,6 +91,7 @@ macro_rules! settings {
                     providers: sources.table("providers")?,
                     prices: sources.table("prices")?,
                     config_file: sources.config_file.clone(),
+                    programs: Vec::new(),
                 })
             }
         }
@@ -102,6 +105,8 @@ settings! {
     apps: Option<PathBuf>, "FOLDER" = "";
     /// A folder of workflow templates, besides the built-in ones
     templates: Option<PathBuf>, "FOLDER" = "";
+    /// The interpreter for workflows written in Python, 3.10 or later; by default `python3`
+    interpreter: Option<PathBuf>, "PROGRAM" = "";
     /// The model of steps that name none, as `provider:name`
     model: String, "MODEL" = "local:";
     /// The base URL of that model's server

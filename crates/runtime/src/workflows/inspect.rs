@@ -5,9 +5,10 @@ use std::sync::Arc;
 use cairn_language::{Diagnostic, Environment, Plan, Severity};
 use cairn_workspace::{Workspace, WorkspacePath};
 
+use super::code::Code;
 use super::{Loaded, Source, available};
 use crate::apps::{DEFAULT_PROFILE, FOLDER_APP, ProfileWorkflow};
-use crate::{Apps, Profile, Result, RuntimeError, WorkflowName};
+use crate::{Apps, Origin, Profile, Result, RuntimeError, WorkflowName};
 
 /// A workflow and all that is wrong with it.
 #[derive(Debug, Clone)]
@@ -36,7 +37,8 @@ impl Inspection {
     /// A file that cannot be read is a problem of that file alone, which must not hide those of others.
     fn of(origin: String, loaded: Result<Loaded>) -> Result<Self> {
         match loaded {
-            Ok(Loaded { source_text, warnings, plan, .. }) => {
+            Ok(Loaded { source_text, mut warnings, plan, code, .. }) => {
+                warnings.extend(code.iter().flat_map(Code::check));
                 Ok(Self { origin, source_text, problems: warnings, plan })
             }
             Err(error @ (RuntimeError::Invalid(_) | RuntimeError::File(_))) => {
@@ -79,8 +81,8 @@ impl Apps {
 
     /// Every workflow in the `.workflows/` of the user's own `folder`.
     pub fn inspect_own(&self, folder: &Workspace) -> Result<Vec<Inspection>> {
-        let ids = available(folder, &self.folder_profile()?)?.into_keys();
-        ids.map(|id| self.inspect(folder, &WorkflowName::Id(id))).collect()
+        let own = available(folder, &self.folder_profile()?)?.into_iter().filter(|(_, origin)| *origin == Origin::Workspace);
+        own.map(|(id, _)| self.inspect(folder, &WorkflowName::Id(id))).collect()
     }
 
     /// Every workflow of the operator's profiles, and every app or profile that is broken.
@@ -103,8 +105,8 @@ impl Apps {
 
     fn inspect_profile(&self, profile: &Profile) -> Result<Vec<Inspection>> {
         let files = profile.workflows.iter().filter_map(|(id, workflow)| match workflow {
-            ProfileWorkflow::BuiltIn(_) => None,
-            ProfileWorkflow::Definition(path) => Some((id, path.display().to_string())),
+            ProfileWorkflow::BuiltIn(_) | ProfileWorkflow::Program(_) => None,
+            ProfileWorkflow::Definition(path) | ProfileWorkflow::Script(path) => Some((id, path.display().to_string())),
         });
         files.map(|(id, origin)| Inspection::of(origin, Loaded::from_profile(profile, id, &self.models))).collect()
     }

@@ -9,8 +9,9 @@ use cairn_engine::Workflow;
 use cairn_language::{Compiled, Diagnostic, Plan, Trigger, compile};
 use cairn_workspace::{Workspace, WorkspacePath, decode_text};
 
+use super::code::Code;
 use super::{Source, available, choices, defined_by};
-use crate::apps::ProfileWorkflow;
+use crate::apps::{ProfileWorkflow, SCRIPT};
 use crate::{Profile, Result, RuntimeError};
 
 /// Enough of a file to hold the largest definition in any encoding. The compiler states the limit itself.
@@ -25,6 +26,8 @@ pub(crate) struct Loaded {
     pub workflow: Arc<dyn Workflow>,
     /// None for a workflow written as code.
     pub plan: Option<Arc<Plan>>,
+    /// None for a definition.
+    pub code: Option<Code>,
     /// Whether it comes from the operator, and not from whoever can write to the workspace.
     pub trusted: bool,
     /// Its own file, if that lies in the workspace.
@@ -46,6 +49,9 @@ impl Loaded {
         match source {
             Source::File { path, trusted } => {
                 let origin = path.strip_prefix(workspace.root()).unwrap_or(path).display().to_string();
+                if path.extension().is_some_and(|extension| extension == "py") {
+                    return Self::from_named_script(path, &id_of_file(path), (source, origin), workspace, profile);
+                }
                 let file = File::open(path).map_err(RuntimeError::host(path))?;
                 let mut loaded = compiler.compile(&id_of_file(path), &origin, file, *trusted)?;
                 loaded.id = loaded.plan.as_ref().map_or(loaded.id, |plan| plan.id.clone());
@@ -74,6 +80,10 @@ impl Loaded {
         let origin = format!("`{id}` of the profile `{}`", profile.name);
         match &profile.workflows[id] {
             ProfileWorkflow::BuiltIn(text) => compiler.compile(id, &origin, text.as_bytes(), true),
+            ProfileWorkflow::Program(program) => Ok(Self::from_program(program, compiler.source.clone(), origin, profile)),
+            ProfileWorkflow::Script(path) => {
+                Self::from_script((path, profile.folder.as_deref()), id, compiler.source.clone(), origin, profile)
+            }
             ProfileWorkflow::Definition(path) => {
                 compiler.compile(id, &origin, File::open(path).map_err(RuntimeError::host(path))?, true)
             }
@@ -81,9 +91,9 @@ impl Loaded {
     }
 }
 
-/// `intake.json` and `intake/workflow.json` are both `intake`, unless they say otherwise.
+/// `intake.json`, `intake/workflow.json` and `intake/run.py` are all `intake`, unless they say otherwise.
 fn id_of_file(path: &Path) -> String {
-    let name = path.file_stem().filter(|stem| *stem != "workflow").or_else(|| path.parent()?.file_name());
+    let name = path.file_stem().filter(|stem| *stem != "workflow" && !path.ends_with(SCRIPT)).or_else(|| path.parent()?.file_name());
     name.map_or("workflow".into(), |name| name.to_string_lossy().into_owned())
 }
 
@@ -113,6 +123,7 @@ impl Compiler<'_> {
             source: self.source.clone(),
             workflow: plan.clone(),
             plan: Some(plan),
+            code: None,
             trusted,
             file: None,
             origin: origin.to_owned(),

@@ -1,6 +1,7 @@
 //! Finding the workflow that a name means, and making it ready to walk.
 
 mod inspect;
+mod code;
 mod load;
 
 use std::collections::BTreeMap;
@@ -81,15 +82,22 @@ pub struct Manifest {
 impl Manifest {
     fn of(id: &str, origin: Origin, profile: &Profile, loaded: Result<Loaded>) -> Self {
         let error = loaded.as_ref().err().map(ToString::to_string);
-        let plan = loaded.as_ref().ok().and_then(|loaded| loaded.plan.as_deref());
+        let (title, description, tag, hint) = match &loaded {
+            Ok(Loaded { plan: Some(plan), .. }) => (Some(&plan.title), &plan.description, &plan.tag, &plan.hint),
+            Ok(Loaded { code: Some(code), .. }) => {
+                let declared = code.program.manifest();
+                (declared.title.as_ref(), &declared.description, &declared.tag, &declared.hint)
+            }
+            _ => (None, &None, &None, &None),
+        };
         Self {
             id: id.to_owned(),
-            title: plan.map_or(id, |plan| &plan.title).to_owned(),
-            description: plan.and_then(|plan| plan.description.clone()),
-            tag: plan.and_then(|plan| plan.tag.clone()),
-            hint: plan.and_then(|plan| plan.hint.clone()),
+            title: title.map_or(id, String::as_str).to_owned(),
+            description: description.clone(),
+            tag: tag.clone(),
+            hint: hint.clone(),
             phases: loaded.as_ref().map(|loaded| loaded.workflow.phases()).unwrap_or_default(),
-            input_json: profile.input_file.clone(),
+            input_json: loaded.as_ref().map_or(profile, |loaded| &loaded.profile).input_file.clone(),
             origin,
             error,
         }

@@ -2,6 +2,7 @@
 
 mod apps;
 mod chat;
+mod code;
 mod files;
 mod folders;
 mod limits;

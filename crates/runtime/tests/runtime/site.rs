@@ -39,6 +39,10 @@ impl Site {
     }
 
     pub fn open(&self, role: Role, flags: &[(&str, &str)]) -> Runtime {
+        Runtime::open(self.settings(flags), Options { role, ..Options::default() }).unwrap()
+    }
+
+    pub fn settings(&self, flags: &[(&str, &str)]) -> Settings {
         let within = |name| self.home.path().join(name);
         let flag = |name: &str| match (flags.iter().find(|flag| flag.0 == name), name) {
             (Some((_, value)), _) => Some((*value).to_owned()),
@@ -49,8 +53,7 @@ impl Site {
             (_, "embedder") => Some("none".into()),
             _ => None,
         };
-        let settings = Settings::resolve(&flag, &|_| None, Some(within("config/config.toml"))).unwrap();
-        Runtime::open(settings, Options { role, ..Options::default() }).unwrap()
+        Settings::resolve(&flag, &|_| None, Some(within("config/config.toml"))).unwrap()
     }
 
     pub fn serve(&self) -> Runtime {

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::view::{Kind, View};
-use crate::{Mode, Settings};
+use crate::{Credential, Mode, Settings};
 
 pub type Variables = BTreeMap<String, OsString>;
 
@@ -47,9 +47,9 @@ pub fn common(settings: &Settings, workspace: &Path, search_path: &[PathBuf], vi
 }
 
 /// What a trusted command gets besides.
-pub fn trusted(settings: &Settings) -> impl Iterator<Item = (String, OsString)> {
-    let socket = settings.credential.socket.iter().map(|socket| ("CAIRN_SOCKET".into(), socket.into()));
-    owned(&settings.credential.variables).chain(socket)
+pub fn trusted(credential: &Credential) -> impl Iterator<Item = (String, OsString)> {
+    let socket = credential.socket.iter().map(|socket| ("CAIRN_SOCKET".into(), socket.into()));
+    owned(&credential.variables).chain(socket)
 }
 
 fn owned(variables: &[(String, String)]) -> impl Iterator<Item = (String, OsString)> {

@@ -36,7 +36,7 @@ use self::error::Error;
 use self::execution::Execution;
 use self::pool::Pool;
 use self::tracer::Record;
-use crate::Settings;
+use crate::{Credential, Settings};
 
 #[derive(Default)]
 pub struct Platform {
@@ -49,14 +49,15 @@ impl Platform {
         settings: &Settings,
         request: CommandRequest<'_>,
         context: &StepContext,
+        credential: Credential,
     ) -> Result<CommandOutput, StepError> {
         let (pool, context) = (self.pool_for(settings, context), context.clone());
-        let CommandRequest { command, network, authored } = request;
+        let CommandRequest { command, network, .. } = request;
         let command = command.clone();
         let (sender, receiver) = oneshot::channel();
         let _supervisor = Supervisor::start(move |stop| {
             // Nobody listens if the command was stopped.
-            sender.send(execute(&pool, command, network, authored, &context, stop)).ok();
+            sender.send(execute(&pool, command, network, &credential, &context, stop)).ok();
         })
         .map_err(Error::from)?;
         Ok(receiver.await.map_err(|_| Error::from(io::Error::other("its tracer crashed")))??)
@@ -77,15 +78,15 @@ fn execute(
     pool: &Pool,
     command: Command,
     network: bool,
-    authored: bool,
+    credential: &Credential,
     context: &StepContext,
     stop: PipeReader,
 ) -> Result<CommandOutput, Error> {
     let settings = &pool.settings;
     let execution = Execution {
         command,
-        variables: pool.variables(authored)?,
-        socket: settings.credential.socket.as_deref().filter(|_| authored),
+        variables: pool.variables(credential)?,
+        socket: credential.socket.as_deref(),
         limits: settings.limits,
         record: Record::new(context.trace(), settings.nodes.as_deref()),
         context,

@@ -12,7 +12,7 @@ use super::error::Error;
 use super::lane::{Isolation, Lane, Setup};
 use super::python;
 use super::view::View;
-use crate::{Mode, Settings};
+use crate::{Credential, Mode, Settings};
 
 pub struct Pool {
     workspace: PathBuf,
@@ -41,11 +41,9 @@ impl Pool {
         self.workspace == workspace && self.private == private
     }
 
-    pub fn variables(&self, authored: bool) -> Result<Variables, Error> {
+    pub fn variables(&self, credential: &Credential) -> Result<Variables, Error> {
         let mut variables = self.survey()?.variables.clone();
-        if authored {
-            variables.extend(environment::trusted(&self.settings));
-        }
+        variables.extend(environment::trusted(credential));
         Ok(variables)
     }
 

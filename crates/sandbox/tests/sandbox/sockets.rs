@@ -7,7 +7,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 
 use cairn_engine::CommandRequest;
 use cairn_language::Command;
-use cairn_sandbox::Credential;
+use cairn_sandbox::{Credential, LocalSandbox};
 
 use crate::bench::{authored, in_each_mode, python};
 
@@ -78,15 +78,17 @@ fn only_the_authors_commands_get_the_credential_and_its_socket() {
         let path = bench.path("../run.socket");
         let listener = UnixListener::bind(&path).unwrap();
         let variables = vec![("CAIRN_RUN_TOKEN".into(), "token".into())];
-        bench.settings.credential = Credential { variables, socket: Some(path.clone()) };
+        let credential = Credential { variables, socket: Some(path.clone()) };
         let server = std::thread::spawn(move || listener.accept().unwrap().0.write_all(b"hello").unwrap());
         let command = socket_program(&format!(
             "print(os.getenv('CAIRN_RUN_TOKEN'), os.getenv('CAIRN_SOCKET') == {path:?})\n\
              client = socket(AF_UNIX); client.connect({path:?}); print(client.recv(5))"
         ));
-        let by_model = bench.request(CommandRequest { authored: false, ..authored(&command) }).unwrap();
+        let (sandbox, context) = (LocalSandbox::new(bench.settings.clone()), bench.context(|_| {}));
+        let run = |request| bench.runtime.block_on(sandbox.run_with(request, &context, credential.clone())).unwrap();
+        let by_model = run(CommandRequest { authored: false, ..authored(&command) });
         assert_eq!((by_model.exit_code, by_model.stdout.as_str()), (1, "None False\n"));
-        assert_eq!(bench.request(authored(&command)).unwrap().stdout, "token True\nb'hello'\n");
+        assert_eq!(run(authored(&command)).stdout, "token True\nb'hello'\n");
         server.join().unwrap();
     });
 }
