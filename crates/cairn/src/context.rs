@@ -38,7 +38,8 @@ struct Shared {
 impl Context {
     pub fn new(options: Options, programs: Vec<Program>) -> Self {
         let folder = options.folder.clone();
-        let shared = Shared { options, programs, runtime: OnceLock::new(), interrupt: OnceLock::new(), live: Arc::default() };
+        let shared =
+            Shared { options, programs, runtime: OnceLock::new(), interrupt: OnceLock::new(), live: Arc::default() };
         Self { folder, shared: Arc::new(shared) }
     }
 

@@ -25,7 +25,8 @@ impl Credentials {
             Ok(fields) => Json(fields).into_response(),
             Err((status, detail)) => {
                 let title = status.canonical_reason();
-                let problem = json!({"type": "about:blank", "title": title, "status": status.as_u16(), "detail": detail});
+                let problem =
+                    json!({"type": "about:blank", "title": title, "status": status.as_u16(), "detail": detail});
                 (status, [(CONTENT_TYPE, "application/problem+json")], problem.to_string()).into_response()
             }
         }
@@ -42,9 +43,10 @@ impl Credentials {
 
         let route = format!("{}/capabilities/", grant.terms.item_path);
         let name = head.uri.path().strip_prefix(&route).filter(|_| head.method == Method::POST);
-        let name = name.ok_or_else(|| (StatusCode::FORBIDDEN, format!("a run's token is only for POST {route}NAME")))?;
-        let capability =
-            catalog::capability(name).ok_or_else(|| (StatusCode::NOT_FOUND, format!("there is no capability `{name}`")))?;
+        let name =
+            name.ok_or_else(|| (StatusCode::FORBIDDEN, format!("a run's token is only for POST {route}NAME")))?;
+        let capability = catalog::capability(name)
+            .ok_or_else(|| (StatusCode::NOT_FOUND, format!("there is no capability `{name}`")))?;
         if !grant.terms.capabilities.iter().any(|allowed| allowed == name) {
             return Err((StatusCode::FORBIDDEN, format!("the profile does not allow `{name}`")));
         }

@@ -69,9 +69,9 @@ impl Credentials {
         Lease { credentials: self.clone(), key }
     }
 
-    /// Whether a bearer token is meant as a run's, in force or not.
-    pub fn is_run_token(token: &str) -> bool {
-        token.starts_with(PREFIX)
+    /// Whether a bearer token is that of a run that is executing.
+    pub fn is_in_force(&self, token: &str) -> bool {
+        self.find(token).is_some()
     }
 
     pub(crate) fn find(&self, token: &str) -> Option<(Arc<Grant>, Holder)> {

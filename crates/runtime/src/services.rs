@@ -32,7 +32,11 @@ impl Shared {
     pub fn new(settings: &Settings, database: &Database, models: &Models) -> Result<Self> {
         let converter = Converter::new().with_cache(settings.data.join("converted"));
         let embedder = models.embedder().map_err(|error| RuntimeError::Invalid(error.to_string()))?;
-        Ok(Self { knowledge: Knowledge::new(database.clone(), converter.clone(), embedder), converter, credentials: Credentials::default() })
+        Ok(Self {
+            knowledge: Knowledge::new(database.clone(), converter.clone(), embedder),
+            converter,
+            credentials: Credentials::default(),
+        })
     }
 }
 

@@ -74,9 +74,13 @@ impl GetUser for TrustedProxy {
     }
 }
 
-/// Lets a request through only with its [`Actor`] as an extension.
+/// Lets a request through only with its [`Actor`] as an extension. A run's token is no user's, and reaches no handler.
 pub(crate) async fn require_user(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
     let (mut head, body) = request.into_parts();
+    let credentials = app.runtime.credentials();
+    if bearer_token(&head).is_some_and(|token| credentials.is_in_force(token)) {
+        return Ok(credentials.answer(Request::from_parts(head, body)).await);
+    }
     let Some(actor) = app.identity.get_user(&head, &app.runtime).await? else {
         let detail = "this needs a token that is in force, sent as `Authorization: Bearer TOKEN`";
         return Ok(([(WWW_AUTHENTICATE, "Bearer")], Problem::new(StatusCode::UNAUTHORIZED, detail)).into_response());

@@ -44,7 +44,9 @@ impl Recipe {
     fn sources(self) -> [&'static str; 2] {
         match self {
             Self::Minimal => [include_str!("../../recipes/minimal.json"), include_str!("../../recipes/minimal.py")],
-            Self::ReviewCommit => [include_str!("../../recipes/review-commit.json"), include_str!("../../recipes/review-commit.py")],
+            Self::ReviewCommit => {
+                [include_str!("../../recipes/review-commit.json"), include_str!("../../recipes/review-commit.py")]
+            }
             Self::Batch => [include_str!("../../recipes/batch.json"), include_str!("../../recipes/batch.py")],
         }
     }

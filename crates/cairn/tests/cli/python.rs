@@ -6,7 +6,9 @@ use crate::support::{Folder, assert_holds};
 
 #[test]
 fn every_recipe_checks_and_runs() {
-    for (recipe, product) in [("minimal", "checklist.md"), ("review-commit", "published/announcement.md"), ("batch", "summaries")] {
+    for (recipe, product) in
+        [("minimal", "checklist.md"), ("review-commit", "published/announcement.md"), ("batch", "summaries")]
+    {
         let folder = Folder::new();
         ["checklist", "Announce", "Summarise"].into_iter().for_each(|marker| folder.model.on(marker, ["text"]));
         let made = folder.exits(0, &["new", "mine", "--python", "--recipe", recipe]);
@@ -15,7 +17,7 @@ fn every_recipe_checks_and_runs() {
             folder.exits(0, &["decide", "approve"]);
         }
         assert!(folder.path(product).exists() && folder.path(".workflow/mine").exists(), "{recipe}");
-        assert_holds(&folder.exits(2, &["new", "mine", "--python"]).err, &["mine/run.py"]);
+        assert_holds(&folder.exits(1, &["new", "mine", "--python"]).err, &["mine/run.py"]);
     }
 }
 

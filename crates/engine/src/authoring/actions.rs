@@ -112,7 +112,10 @@ impl Action for CapabilityCall {
             Error::Mistake(format!("there is no capability `{}`; choose from {}", self.call, names.join(", ")))
         })?;
         if !flow.walk.program.allows(capability.name) {
-            return Err(Error::Mistake(format!("the profile does not allow `{}`; add it to `capabilities`", self.call)));
+            return Err(Error::Mistake(format!(
+                "the profile does not allow `{}`; add it to `capabilities`",
+                self.call
+            )));
         }
         let arguments = capability.validate(&self.arguments).map_err(|fault| Error::Failed(fault.to_string()))?;
         let work = CapabilityWork { capability, arguments };

@@ -90,7 +90,14 @@ impl Program {
             let running = running.map_err(|error| Error::Mistake(format!("`{file}` does not fit: {error}")));
             async move { Ok(serde_json::to_value(running?.await?)?) }.boxed()
         };
-        Self { id: id.into(), manifest: Arc::default(), source: None, uploads: None, capabilities: None, body: Arc::new(body) }
+        Self {
+            id: id.into(),
+            manifest: Arc::default(),
+            source: None,
+            uploads: None,
+            capabilities: None,
+            body: Arc::new(body),
+        }
     }
 
     /// Its id, which names its journal.

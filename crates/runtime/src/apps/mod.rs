@@ -97,7 +97,12 @@ pub struct ProfileSummary {
 impl Apps {
     /// The apps that these settings name.
     pub fn new(settings: &Settings) -> Self {
-        Self { folder: settings.apps.as_deref().map(Arc::from), models: ModelChoice::of(settings).names().into(), python: settings.interpreter.clone(), programs: settings.programs.as_slice().into() }
+        Self {
+            folder: settings.apps.as_deref().map(Arc::from),
+            models: ModelChoice::of(settings).names().into(),
+            python: settings.interpreter.clone(),
+            programs: settings.programs.as_slice().into(),
+        }
     }
 
     /// Every app in which an item can be made.
@@ -121,7 +126,8 @@ impl Apps {
     pub fn app(&self, slug: &str) -> Result<App> {
         let Some(folder) = self.folder.as_deref().filter(|_| slug != FOLDER_APP).and_then(|apps| child(apps, slug))
         else {
-            return built_in::app(slug, &self.programs).ok_or_else(|| RuntimeError::NotFound(format!("there is no app `{slug}`")));
+            return built_in::app(slug, &self.programs)
+                .ok_or_else(|| RuntimeError::NotFound(format!("there is no app `{slug}`")));
         };
         let file: AppFile = read_json(&folder, "app.json")
             .map_err(|problem| RuntimeError::Invalid(format!("the app `{slug}` is broken: {problem}")))?;

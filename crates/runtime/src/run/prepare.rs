@@ -86,7 +86,8 @@ impl ItemHandle {
         let is_code = self.plan(workflow.clone()).await?.is_none();
         let (journal, planned) = self.preview_in(&hold.workspace, active, workflow).await?;
         if is_code && planned.iter().any(|step| step.action != Action::Skip) {
-            let cause = "which entries a workflow written as code uses is known only when it is up to date; run it first";
+            let cause =
+                "which entries a workflow written as code uses is known only when it is up to date; run it first";
             return Err(RuntimeError::Invalid(cause.to_owned()));
         }
         blocking(move || Ok(journal.prune(&planned)?)).await

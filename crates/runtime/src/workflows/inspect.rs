@@ -81,7 +81,8 @@ impl Apps {
 
     /// Every workflow in the `.workflows/` of the user's own `folder`.
     pub fn inspect_own(&self, folder: &Workspace) -> Result<Vec<Inspection>> {
-        let own = available(folder, &self.folder_profile()?)?.into_iter().filter(|(_, origin)| *origin == Origin::Workspace);
+        let own =
+            available(folder, &self.folder_profile()?)?.into_iter().filter(|(_, origin)| *origin == Origin::Workspace);
         own.map(|(id, _)| self.inspect(folder, &WorkflowName::Id(id))).collect()
     }
 

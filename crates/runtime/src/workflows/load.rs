@@ -80,7 +80,9 @@ impl Loaded {
         let origin = format!("`{id}` of the profile `{}`", profile.name);
         match &profile.workflows[id] {
             ProfileWorkflow::BuiltIn(text) => compiler.compile(id, &origin, text.as_bytes(), true),
-            ProfileWorkflow::Program(program) => Ok(Self::from_program(program, compiler.source.clone(), origin, profile)),
+            ProfileWorkflow::Program(program) => {
+                Ok(Self::from_program(program, compiler.source.clone(), origin, profile))
+            }
             ProfileWorkflow::Script(path) => {
                 Self::from_script((path, profile.folder.as_deref()), id, compiler.source.clone(), origin, profile)
             }
@@ -93,7 +95,10 @@ impl Loaded {
 
 /// `intake.json`, `intake/workflow.json` and `intake/run.py` are all `intake`, unless they say otherwise.
 fn id_of_file(path: &Path) -> String {
-    let name = path.file_stem().filter(|stem| *stem != "workflow" && !path.ends_with(SCRIPT)).or_else(|| path.parent()?.file_name());
+    let name = path
+        .file_stem()
+        .filter(|stem| *stem != "workflow" && !path.ends_with(SCRIPT))
+        .or_else(|| path.parent()?.file_name());
     name.map_or("workflow".into(), |name| name.to_string_lossy().into_owned())
 }
 

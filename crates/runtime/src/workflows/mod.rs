@@ -1,7 +1,7 @@
 //! Finding the workflow that a name means, and making it ready to walk.
 
-mod inspect;
 mod code;
+mod inspect;
 mod load;
 
 use std::collections::BTreeMap;

@@ -28,9 +28,10 @@ async fn story(app: &str) -> Vec<Value> {
     let manifest = include_str!("../../../../examples/intake-python/run.manifest.json");
     site.put("apps/python/profiles/default/_profile.json", format!(r#"{{"workflow": {manifest}}}"#));
     site.put("apps/python/profiles/default/run.py", include_str!("../../../../examples/intake-python/run.py"));
-    site.model.on_call("Classify", |call| {
-        json!({"collection": if call.text().contains("invoice") { "finance" } else { "legal" }, "digest": "d"})
-    });
+    site.model.on_call(
+        "Classify",
+        |call| json!({"collection": if call.text().contains("invoice") { "finance" } else { "legal" }, "digest": "d"}),
+    );
     let mut settings = site.settings(&[]);
     settings.programs.push(intake::program());
     let runtime = Runtime::open(settings, Default::default()).unwrap();
@@ -41,7 +42,8 @@ async fn story(app: &str) -> Vec<Value> {
     for (name, text) in [("a", "an invoice"), ("b", "a contract"), ("c", "a draft"), ("d", "a refund")] {
         item.write_file(&format!("uploads/{name}.md"), text.as_bytes()).await.unwrap();
     }
-    let review = json!({"choice": "approve", "exclude": ["uploads/c.md"], "edits": {"uploads/d.md": {"collection": "finance"}}});
+    let review =
+        json!({"choice": "approve", "exclude": ["uploads/c.md"], "edits": {"uploads/d.md": {"collection": "finance"}}});
     let mut story = Vec::new();
     let mut tell = async |run: Run| {
         assert_eq!((run.status, &run.error, &*run.progress.failures), (Status::Done, &None, &[][..]));
@@ -92,7 +94,8 @@ async fn effects_in_a_loop_are_each_made_once() {
 async fn code_keeps_to_the_profiles_capabilities() {
     let site = Site::new();
     let runtime = site.serve();
-    let item = item_running(&site, &runtime, json!({"capabilities": []}), "  await wf.create_entity('issue', {})").await;
+    let item =
+        item_running(&site, &runtime, json!({"capabilities": []}), "  await wf.create_entity('issue', {})").await;
     assert!(run(&item).await.error.unwrap().contains("does not allow `create_entity`"));
 }
 
