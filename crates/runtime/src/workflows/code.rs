@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cairn_engine::authoring::{Manifest, Program};
-use cairn_language::Diagnostic;
+use cairn_language::{Diagnostic, Trigger, compile_triggers};
 use cairn_python::Script;
 use cairn_workspace::Workspace;
 
@@ -16,6 +16,7 @@ use crate::{Profile, Result, RuntimeError};
 #[derive(Clone)]
 pub(crate) struct Code {
     pub program: Program,
+    pub triggers: Vec<Trigger>,
     /// None for a function of this program.
     script: Option<Script>,
 }
@@ -28,23 +29,28 @@ impl Code {
 }
 
 impl Loaded {
-    pub(super) fn from_program(program: &Program, source: Source, origin: String, profile: &Profile) -> Self {
+    pub(super) fn from_program(program: &Program, source: Source, origin: String, profile: &Profile) -> Result<Self> {
+        let triggers = program.manifest().triggers.as_ref().map(|triggers| compile_triggers(&triggers.to_string()));
+        let triggers = triggers.transpose().map_err(|problems| {
+            let messages: Vec<&str> = problems.iter().map(|problem| &*problem.message).collect();
+            RuntimeError::Invalid(format!("{origin}: in the manifest's `triggers`: {}", messages.join("; ")))
+        })?;
         let mut profile = profile.clone();
         profile.input_file = program.manifest().input_json.clone().unwrap_or(profile.input_file);
         let program = program.clone().uploads(profile.upload_dir.clone()).limit_to(profile.capabilities.clone());
-        Self {
+        Ok(Self {
             id: program.id().to_owned(),
             source,
             workflow: Arc::new(program.clone()),
             plan: None,
-            code: Some(Code { program, script: None }),
+            code: Some(Code { program, triggers: triggers.unwrap_or_default(), script: None }),
             trusted: true,
             file: None,
             origin,
             source_text: "".into(),
             warnings: Vec::new(),
             profile,
-        }
+        })
     }
 
     /// `home` is the folder of the profile that the script may import from.
@@ -59,7 +65,7 @@ impl Loaded {
         let script = read.map_err(|error| RuntimeError::Invalid(error.to_string()))?;
         let script = script.with_interpreter(profile.python.as_deref());
         let manifest = manifest_of(path).map_err(|fault| RuntimeError::Invalid(format!("{origin}: {fault}")))?;
-        let mut loaded = Self::from_program(&script.clone().into_program(id, manifest), source, origin, profile);
+        let mut loaded = Self::from_program(&script.clone().into_program(id, manifest), source, origin, profile)?;
         loaded.source_text = script.source().into();
         loaded.code = loaded.code.map(|code| Code { script: Some(script), ..code });
         Ok(loaded)

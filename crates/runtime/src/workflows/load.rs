@@ -41,7 +41,8 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn triggers(&self) -> &[Trigger] {
-        self.plan.as_ref().map_or(&[], |plan| &plan.triggers)
+        let declared = self.plan.as_ref().map(|plan| &plan.triggers).or(self.code.as_ref().map(|code| &code.triggers));
+        declared.map_or(&[], Vec::as_slice)
     }
 
     pub fn from_source(source: &Source, workspace: &Workspace, profile: &Profile, models: &[String]) -> Result<Self> {
@@ -80,9 +81,7 @@ impl Loaded {
         let origin = format!("`{id}` of the profile `{}`", profile.name);
         match &profile.workflows[id] {
             ProfileWorkflow::BuiltIn(text) => compiler.compile(id, &origin, text.as_bytes(), true),
-            ProfileWorkflow::Program(program) => {
-                Ok(Self::from_program(program, compiler.source.clone(), origin, profile))
-            }
+            ProfileWorkflow::Program(program) => Self::from_program(program, compiler.source.clone(), origin, profile),
             ProfileWorkflow::Script(path) => {
                 Self::from_script((path, profile.folder.as_deref()), id, compiler.source.clone(), origin, profile)
             }

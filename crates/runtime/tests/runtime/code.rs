@@ -146,3 +146,14 @@ async fn a_workspace_workflow_gets_no_credential_and_is_never_code() {
     let refused = item.start(StartRequest { workflow: WorkflowName::File(script), ..Default::default() }).await;
     assert!(refused.unwrap_err().to_string().contains("nothing is trusted to run as code"));
 }
+
+#[tokio::test]
+async fn a_manifest_declares_triggers() {
+    let site = Site::new();
+    let runtime = site.serve();
+    let profile = |cron: &str| json!({"workflow": {"triggers": {"schedule": {"cron": cron, "timezone": "UTC"}}}});
+    let item = item_running(&site, &runtime, profile("0 8 * * MON"), "  pass").await;
+    assert_eq!(item.triggers(None, jiff::Timestamp::now()).await.unwrap().len(), 1);
+    let item = item_running(&site, &runtime, profile("often"), "  pass").await;
+    assert!(item.workflows().await.unwrap()[0].error.as_ref().unwrap().contains("`triggers`"));
+}
