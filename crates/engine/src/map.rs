@@ -7,8 +7,9 @@ use futures_util::{StreamExt, stream};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashSet;
 
+use crate::journal::{Found, ReadAhead};
 use crate::preview::Uncertainty;
-use crate::{ElementOutcome, Event, Interrupt, Scope};
+use crate::{ElementOutcome, Entry, Event, Interrupt, Scope};
 
 /// What the elements of one map share.
 pub(crate) struct Frame {
@@ -46,6 +47,7 @@ struct Work {
     checked: usize,
     executed: bool,
     version: Option<Fingerprint>,
+    read_ahead: Found,
 }
 
 impl Element {
@@ -72,6 +74,12 @@ impl Element {
             (Some(so_far), Some(more)) => Some(Fingerprint::of([*so_far.as_bytes(), *more.as_bytes()].as_flattened())),
             (so_far, more) => so_far.or(more),
         };
+    }
+
+    /// The entry of one of its steps, if that was read ahead.
+    pub fn take_entry(&self, step: &str) -> Option<Entry> {
+        let found = &mut self.work.lock().read_ahead;
+        Some(found.swap_remove(found.iter().position(|(name, _)| **name == *step)?).1)
     }
 
     pub fn add_outputs<'a>(&self, outputs: impl Iterator<Item = &'a WorkspacePath>) {
@@ -247,13 +255,15 @@ impl Map {
         // A preview lists the steps in order.
         let most = if pass.preview.is_some() { 1 } else { pass.limits.concurrency.max(1) };
         let element = &element;
-        let one = move |index: usize| async move {
+        let mut read_ahead = ReadAhead::start(&pass.journal, &self.declared, &self.elements);
+        let indices = (0..self.elements.len()).map(|index| (index, read_ahead.as_mut().map(ReadAhead::next)));
+        let one = move |(index, found): (usize, Option<Found>)| async move {
             let Some(scope) = self.enter(index) else { return Ok((index, None)) };
+            scope.element.iter().zip(found).for_each(|(element, found)| element.work.lock().read_ahead = found);
             let ended = element(index, scope.clone()).await;
             self.leave(&scope, ended).map(|finished| (index, finished))
         };
-        let mut running =
-            stream::iter(0..self.elements.len()).map(one).buffer_unordered(concurrency.unwrap_or(most).clamp(1, most));
+        let mut running = stream::iter(indices).map(one).buffer_unordered(concurrency.unwrap_or(most).clamp(1, most));
         let mut results: Vec<_> = self.elements.iter().map(|_| None).collect();
         while let Some(ended) = running.next().await {
             let (index, finished) = ended?;

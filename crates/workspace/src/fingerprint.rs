@@ -48,18 +48,28 @@ impl From<[u8; 32]> for Fingerprint {
 
 /// Builds a fingerprint from parts. Each part is delimited, so different sequences never give the same input.
 #[derive(Default, Clone)]
-pub struct Hasher(blake3::Hasher);
+pub struct Hasher {
+    /// Most inputs are short, and hashing them in one go is several times faster than part by part.
+    pending: Vec<u8>,
+    long: Option<Box<blake3::Hasher>>,
+}
 
 impl Hasher {
     /// A hasher that has seen nothing.
     pub fn new() -> Self {
-        Self::default()
+        Self { pending: Vec::with_capacity(256), long: None }
     }
 
     /// Adds one part.
     pub fn part(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
         let bytes = bytes.as_ref();
-        self.0.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
+        self.pending.extend((bytes.len() as u64).to_le_bytes());
+        if self.pending.len() + bytes.len() <= 16 * 1024 {
+            self.pending.extend_from_slice(bytes);
+        } else {
+            self.long.get_or_insert_default().update(&self.pending).update(bytes);
+            self.pending.clear();
+        }
         self
     }
 
@@ -87,7 +97,10 @@ impl Hasher {
 
     /// The fingerprint of the parts so far.
     pub fn finish(&self) -> Fingerprint {
-        Fingerprint(self.0.finalize().into())
+        match self.long.clone() {
+            None => Fingerprint::of(&self.pending),
+            Some(mut long) => Fingerprint(long.update(&self.pending).finalize().into()),
+        }
     }
 }
 

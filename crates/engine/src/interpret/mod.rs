@@ -150,7 +150,7 @@ impl<'a> Interpreter<'a> {
             return Err(Interrupt::Unknown);
         }
         let fields = values.apply(step, gate, verdict);
-        self.publish(step, scope, &fields)
+        self.publish(step, scope, fields).map(drop)
     }
 
     async fn run_switch(
@@ -218,22 +218,21 @@ impl<'a> Interpreter<'a> {
         let versions = finished.iter().map(|finished| finished.as_ref()?.version).collect();
         let outputs = finished.into_iter().map(|finished| finished.map(|finished| finished.value).unwrap_or_default());
         let fields = Value::from_iter([("outputs", outputs.collect::<Value>())]);
-        self.publish(step, scope, &fields)?;
-        values.fields.insert(step.index, fields);
+        values.fields.insert(step.index, self.publish(step, scope, fields)?);
         values.rosters.insert(step.index, Roster { keys, versions, stable_keys, collected });
         Ok(())
     }
 
-    /// Writes the entry of a named map or gate, for people and programs to read. No pass reads it back.
-    fn publish(&self, step: &Step, scope: &Scope, fields: &Value) -> Result<(), Interrupt> {
+    /// Writes the entry of a named map or gate, for people and programs to read; no pass does. Gives `fields` back.
+    fn publish(&self, step: &Step, scope: &Scope, fields: Value) -> Result<Value, Interrupt> {
         let (journal, place, key) = (scope.journal(), &self.places[step.index], ElementKey::main());
         if step.name.is_none() || scope.pass.preview.is_some() {
-            return Ok(());
+            return Ok(fields);
         }
-        let entry = Entry::new(step.fingerprint, json!({"fields": fields}), key.text().clone(), "".into());
-        journal
-            .refresh_file(&journal.entry_path(&place.step, &key), &entry)
-            .map_err(|error| scope.abort(error.to_string()))
+        let mut entry =
+            Entry::new(step.fingerprint, Value::from_iter([("fields", fields)]), key.text().clone(), "".into());
+        let written = journal.refresh_file(&journal.entry_path(&place.step, &key), &entry);
+        written.map(|()| entry.result["fields"].take()).map_err(|error| scope.abort(error.to_string()))
     }
 
     /// Reports why a map or switch cannot begin. In a preview, every step inside it is then unknown.

@@ -2,6 +2,7 @@
 
 mod entry;
 mod names;
+mod read_ahead;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::entry::{Dependencies, Entry, Ingredients, Seen};
+pub(crate) use self::read_ahead::{Found, ReadAhead};
 use crate::{Decision, PlannedStep};
 
 const FAILED: &str = "failed";
@@ -91,7 +93,7 @@ impl Journal {
             format: u32,
         }
 
-        let Ok(bytes) = self.workspace.read(path) else { return Ok(None) };
+        let Ok(bytes) = self.workspace.read_record(path) else { return Ok(None) };
         match parse::<Entry>(&bytes).filter(|entry| entry.format == entry::FORMAT) {
             None if parse::<Versioned>(&bytes).is_some_and(|other| other.format > entry::FORMAT) => {
                 let cause = "a newer version of Cairn wrote it; upgrade, or delete the journal".to_owned();

@@ -94,8 +94,7 @@ impl Scope {
         let fatal = |error: StepError| self.failure(place, error, false);
 
         let is_invalidated = pass.preview.as_ref().is_some_and(|preview| preview.invalidates(&place.step, key.text()));
-        let entry = pass.journal.load(&pass.journal.entry_path(&place.step, &key), &key);
-        let previous = entry.map_err(|error| self.abort(error.to_string()))?;
+        let previous = self.entry(&place.step, &key)?;
         let reason = match &previous {
             _ if is_invalidated => Stale::Invalidated,
             None => match self.recorded_failure(place, &key) {
@@ -120,6 +119,16 @@ impl Scope {
         }
         // Boxed, so that the many steps which are reused do not carry room for an execution.
         Box::pin(self.execute(Due { place, key, position, ingredients, previous, reason }, work)).await
+    }
+
+    fn entry(&self, step: &str, key: &ElementKey) -> Result<Option<Entry>, Interrupt> {
+        match self.element.as_ref().filter(|element| element.key == *key).and_then(|element| element.take_entry(step)) {
+            None => self
+                .journal()
+                .load(&self.journal().entry_path(step, key), key)
+                .map_err(|error| self.abort(error.to_string())),
+            read_ahead => Ok(read_ahead),
+        }
     }
 
     fn recorded_failure(&self, place: &Place, key: &ElementKey) -> Option<Entry> {

@@ -30,6 +30,22 @@ fn a_failed_element_is_collected_and_shows_no_old_result_or_file() {
 }
 
 #[test]
+fn a_large_map_finds_the_few_entries_that_are_missing_or_edited() {
+    let mut folder = Folder::new();
+    folder.define([each("all", json!({"range": 300}), [echo("one", "{item}")])]).finish();
+    folder.delete(".workflow/w/step_one/7.json");
+    let entry = ".workflow/w/step_one/299.json";
+    folder.write(
+        entry,
+        folder.read(entry).unwrap().replace("\"text\": \"299\"", &format!("\"text\": \"{}\"", "x".repeat(5000))),
+    );
+    assert_eq!(folder.finish(), ["one/7"]);
+    let outputs = &folder.fields("all")["outputs"];
+    assert!((0..299).all(|index| outputs[index]["text"] == *index.to_string()));
+    assert_eq!(outputs[299]["text"], "x".repeat(5000));
+}
+
+#[test]
 fn keys_follow_key_by_and_pass_downstream() {
     let mut folder = Folder::new();
     let first = each("all", "{inputs.rows}", [echo("one", "{item.id}")]).with(json!({"key_by": "id"}));

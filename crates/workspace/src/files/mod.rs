@@ -106,13 +106,26 @@ impl Workspace {
 
     /// Opens a regular file for reading.
     pub fn open_file(&self, path: &WorkspacePath) -> Result<(File, Metadata), FileError> {
+        let file = self.open_anything(path)?;
+        let metadata = file.metadata().at(path)?;
+        if metadata.is_file() { Ok((file, metadata)) } else { Err(FileError::new(path, FileErrorKind::NotAFile)) }
+    }
+
+    fn open_anything(&self, path: &WorkspacePath) -> Result<File, FileError> {
         let mut options = OpenOptions::new();
         // Opening a named pipe would otherwise wait for a writer.
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
-        let file = self.dir.open_with(self.source(path), options.read(true)).at(path)?.into_std();
-        let metadata = file.metadata().at(path)?;
-        if metadata.is_file() { Ok((file, metadata)) } else { Err(FileError::new(path, FileErrorKind::NotAFile)) }
+        Ok(self.dir.open_with(self.source(path), options.read(true)).at(path)?.into_std())
+    }
+
+    /// Like [`read`](Self::read) for Cairn's own files. Most are small, and then take one system call fewer.
+    pub fn read_record(&self, path: &WorkspacePath) -> Result<Vec<u8>, FileError> {
+        let mut start = [0; 2048];
+        match self.open_anything(path)?.read(&mut start).at(path)? {
+            length if length < start.len() => Ok(start[..length].to_vec()),
+            _ => self.read(path),
+        }
     }
 
     /// A file's bytes.
@@ -246,6 +259,12 @@ impl Workspace {
 
     /// The path that `path` leads to once every link is followed, as far as it exists.
     pub fn resolve(&self, path: &WorkspacePath) -> Result<WorkspacePath, FileError> {
+        // Looking at each component is several times cheaper than asking the kernel for the real name.
+        let mut places =
+            std::iter::successors(Some(path.clone()), WorkspacePath::parent).filter(|place| !place.is_root());
+        if !places.any(|place| self.metadata(&place).is_some_and(|metadata| metadata.is_symlink())) {
+            return Ok(path.clone());
+        }
         match self.dir.canonicalize(self.spelling(path)).at(path) {
             Ok(real) => self.adopt(&real).ok_or_else(|| FileError::new(path, FileErrorKind::Outside)),
             Err(error) if error.is_missing() => self.resolve_folder_of(path),
