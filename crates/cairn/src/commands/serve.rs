@@ -79,6 +79,9 @@ fn allow_many_connections() {
 /// Also gives an address at which this machine reaches the listener.
 async fn listen(setting: &str) -> io::Result<(TcpListener, SocketAddr)> {
     let listener = TcpListener::bind(setting).await?;
+    // The usual queue of 128 drops connections in a burst, and each of those clients tries again only after a second.
+    #[cfg(unix)]
+    rustix::net::listen(&listener, 4096)?;
     let mut address = listener.local_addr()?;
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
