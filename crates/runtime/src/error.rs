@@ -105,6 +105,35 @@ pub enum ErrorKind {
     DiskFull,
 }
 
+impl ErrorKind {
+    /// Its HTTP status.
+    pub fn status(self) -> u16 {
+        match self {
+            Self::BadRequest => 400,
+            Self::Forbidden => 403,
+            Self::NotFound => 404,
+            Self::Conflict => 409,
+            Self::TooLarge => 413,
+            Self::Invalid => 422,
+            Self::Internal => 500,
+            Self::Unavailable => 503,
+            Self::DiskFull => 507,
+        }
+    }
+}
+
+impl From<cairn_knowledge::ErrorKind> for ErrorKind {
+    fn from(kind: cairn_knowledge::ErrorKind) -> Self {
+        match kind {
+            cairn_knowledge::ErrorKind::NotFound => Self::NotFound,
+            cairn_knowledge::ErrorKind::Forbidden => Self::Forbidden,
+            cairn_knowledge::ErrorKind::Conflict => Self::Conflict,
+            cairn_knowledge::ErrorKind::Invalid => Self::Invalid,
+            cairn_knowledge::ErrorKind::Unavailable => Self::Unavailable,
+        }
+    }
+}
+
 impl RuntimeError {
     /// Its class.
     pub fn kind(&self) -> ErrorKind {

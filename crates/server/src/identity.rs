@@ -93,6 +93,15 @@ pub(crate) async fn require_user(State(app): State<App>, request: Request, next:
     Ok(next.run(Request::from_parts(head, body)).await)
 }
 
+/// Tells the web app of a user whom a proxy has signed in. It asks anyone else to sign in, and guards its own changes.
+pub(crate) async fn offer_user(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
+    let (mut head, body) = request.into_parts();
+    if let Some(actor) = app.identity.get_user(&head, &app.runtime).await? {
+        head.extensions.insert(actor);
+    }
+    Ok(next.run(Request::from_parts(head, body)).await)
+}
+
 /// A browser sends a proxy's sign-in along whichever site makes the request, but it never adds a token by itself.
 fn is_forged(request: &Parts) -> bool {
     let from_elsewhere = request.headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin");

@@ -11,6 +11,7 @@ mod server;
 mod wire;
 
 pub use api::openapi;
+pub use cairn_web::sign_in_link;
 pub use identity::{BearerToken, GetUser, TrustedProxy};
 pub use problem::Problem;
 pub use server::{Server, serve, termination};

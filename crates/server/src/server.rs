@@ -13,6 +13,7 @@ use cairn_runtime::Runtime;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use crate::identity::offer_user;
 use crate::wire::metrics::Metrics;
 use crate::wire::{body, observe};
 use crate::{BearerToken, GetUser, api, problem};
@@ -28,7 +29,7 @@ pub(crate) struct App {
     pub metrics: Arc<Metrics>,
 }
 
-/// The HTTP API of one runtime.
+/// The HTTP API and the web app of one runtime.
 pub struct Server {
     app: App,
 }
@@ -53,12 +54,17 @@ impl Server {
 
     /// The routes alone, for a program that listens, recovers runs and shuts the runtime down itself.
     pub fn router(&self) -> Router {
-        api::router(&self.app)
+        let pages =
+            cairn_web::router(self.app.runtime.clone()).route_layer(from_fn_with_state(self.app.clone(), offer_user));
+        let api = api::router(&self.app)
             .layer(DefaultBodyLimit::max(body::LARGEST_JSON))
-            .layer(map_request(body::linger))
             .layer(map_response(problem::from_rejection))
+            .with_state(self.app.clone());
+        // Of two routers that are merged, the second answers for a path that neither has.
+        pages
+            .merge(api)
+            .layer(map_request(body::linger))
             .layer(from_fn_with_state(self.app.metrics.clone(), observe::observe))
-            .with_state(self.app.clone())
     }
 
     /// Continues interrupted runs, and answers requests until `stop` completes. Runs that are executing then are

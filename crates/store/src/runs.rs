@@ -93,6 +93,13 @@ pub fn count_by_status(connection: &Connection<'_>) -> Result<Vec<(String, u64)>
     connection.all(&query, |row| Ok((row.get(0)?, row.get(1)?)))
 }
 
+/// Whether a run is this item's, without the cost of reading its document.
+pub fn belongs_to(connection: &Connection<'_>, id: &RunId, item: &ItemId) -> Result<bool> {
+    let mut query = Query::select();
+    query.column("id").from("runs").and_where(Expr::col("id").eq(id)).and_where(Expr::col("item_id").eq(item));
+    Ok(connection.optional(&query, |_| Ok(()))?.is_some())
+}
+
 /// The name of a run's status, without the cost of reading its document.
 pub fn status(connection: &Connection<'_>, id: &RunId) -> Result<Option<String>> {
     connection

@@ -4,7 +4,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use cairn_runtime::{Role, Settings};
-use cairn_server::{Server, TrustedProxy, termination};
+use cairn_server::{Server, TrustedProxy, sign_in_link, termination};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -52,7 +52,7 @@ pub async fn execute(arguments: Arguments, context: &Context) -> Result<Exit> {
         ))
     })?;
     let url = format!("http://{address}");
-    let sign_in = runtime.ensure_first_token().await?.map(|token| format!("{url}/ui/sign-in?token={}", token.secret));
+    let sign_in = runtime.ensure_first_token().await?.map(|token| sign_in_link(&url, &token.secret));
     context.answer(&json!({"url": url, "sign_in": sign_in}), || match &sign_in {
         Some(link) => {
             format!("Serving {url}\nSign in: {link}\nThat token also serves the API, and is not shown again.")

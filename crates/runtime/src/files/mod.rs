@@ -1,5 +1,6 @@
 //! An item's files, as people use them. They can be read at any time, and changed while no run is executing.
 
+mod save;
 mod upload;
 
 use std::fs::File;

@@ -1,6 +1,7 @@
 //! Finding the workflow that a name means, and making it ready to walk.
 
 mod code;
+mod edit;
 mod inspect;
 mod load;
 
@@ -14,6 +15,7 @@ use cairn_workspace::{Workspace, WorkspacePath};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::edit::Definition;
 pub use self::inspect::Inspection;
 pub(crate) use self::load::Loaded;
 use crate::models::ModelChoice;

@@ -2,26 +2,18 @@
 
 use axum::http::StatusCode;
 use cairn_knowledge::KnowledgeError;
-use cairn_runtime::RuntimeError;
+use cairn_runtime::{ErrorKind, RuntimeError};
 use serde_json::json;
 
 use crate::Problem;
 
+fn status_of(kind: ErrorKind) -> StatusCode {
+    StatusCode::from_u16(kind.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
 impl From<RuntimeError> for Problem {
     fn from(error: RuntimeError) -> Self {
-        use cairn_runtime::ErrorKind;
-        let status = match error.kind() {
-            ErrorKind::BadRequest => StatusCode::BAD_REQUEST,
-            ErrorKind::Forbidden => StatusCode::FORBIDDEN,
-            ErrorKind::NotFound => StatusCode::NOT_FOUND,
-            ErrorKind::Conflict => StatusCode::CONFLICT,
-            ErrorKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            ErrorKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
-            ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-            ErrorKind::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
-        };
-        let problem = Self::new(status, &error);
+        let problem = Self::new(status_of(error.kind()), &error);
         match error {
             RuntimeError::Definition { problems, .. } => {
                 problem.listing(problems.iter().map(|one| json!(one)).collect())
@@ -33,15 +25,7 @@ impl From<RuntimeError> for Problem {
 
 impl From<KnowledgeError> for Problem {
     fn from(error: KnowledgeError) -> Self {
-        use cairn_knowledge::ErrorKind;
-        let status = match error.kind() {
-            ErrorKind::NotFound => StatusCode::NOT_FOUND,
-            ErrorKind::Forbidden => StatusCode::FORBIDDEN,
-            ErrorKind::Conflict => StatusCode::CONFLICT,
-            ErrorKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
-            ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        Self::new(status, error)
+        Self::new(status_of(error.kind().into()), error)
     }
 }
 

@@ -7,14 +7,13 @@ use axum::http::header::{
     CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::response::{IntoResponse, Response};
-use percent_encoding::utf8_percent_encode;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
-use super::ESCAPED;
+use crate::link::escaped;
 
 /// How many bytes are read or sent at a time.
-pub(crate) const CHUNK: usize = 256 * 1024;
+pub const CHUNK: usize = 256 * 1024;
 
 /// Only types that cannot hold a script are shown; anything else, HTML and SVG included, is saved.
 fn presentation(name: &str) -> (&'static str, &'static str) {
@@ -33,9 +32,9 @@ fn presentation(name: &str) -> (&'static str, &'static str) {
 }
 
 /// The bytes of a file called `name`.
-pub(crate) fn named(name: &str, content: impl Into<Body>) -> Response {
+pub fn named(name: &str, content: impl Into<Body>) -> Response {
     let (media_type, disposition) = presentation(name);
-    let disposition = format!("{disposition}; filename*=UTF-8''{}", utf8_percent_encode(name, ESCAPED));
+    let disposition = format!("{disposition}; filename*=UTF-8''{}", escaped(name));
     let headers = [
         (CONTENT_TYPE, media_type),
         (CONTENT_DISPOSITION, &disposition),
@@ -47,7 +46,7 @@ pub(crate) fn named(name: &str, content: impl Into<Body>) -> Response {
 }
 
 /// The first `size` bytes of an open file, streamed.
-pub(crate) fn file(name: &str, file: File, size: u64) -> Response {
+pub fn file(name: &str, file: File, size: u64) -> Response {
     let chunk = usize::try_from(size).unwrap_or(CHUNK).clamp(1, CHUNK);
     let content = ReaderStream::with_capacity(tokio::fs::File::from_std(file).take(size), chunk);
     ([(CONTENT_LENGTH, size)], named(name, Body::from_stream(content))).into_response()
