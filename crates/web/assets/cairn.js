@@ -58,7 +58,7 @@ function morph(shown, fresh) {
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
-  const identity = (/** @type {Node} */ node) => `${node.nodeName}#${node instanceof Element ? node.id : ""}`;
+  const identity = (/** @type {Node} */ node) => `${node.nodeName}#${node instanceof Element ? node.getAttribute("id") : ""}`;
   const spare = Map.groupBy([...shown.childNodes], identity);
   const pairs = [...fresh.childNodes].map((child) => ({ child, twin: spare.get(identity(child))?.shift() }));
   for (const unused of [...spare.values()].flat()) unused.remove();

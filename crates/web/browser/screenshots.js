@@ -44,8 +44,8 @@ async function stage(server) {
   model.on("Summarise this note", { summary: "Output rose by 4%. One pump was replaced." });
   model.on("Write a short weekly", "# Weekly report\n\n- **Production** rose by 4%.\n- One pump was replaced.\n\n| Line | Units |\n|---|---|\n| A | 1,200 |");
   model.on("Which invoice", (_, messages) => (messages.at(-1).role === "tool" ? "Invoice **1187** is due first." : new ToolCall("list_files", {})));
-  model.on("Be casual", { rationale: "The tone comes from the input file.", input_edits: [{ path: "uploads/input.json", content: '{\n  "tone": "casual"\n}' }], invalidate: [] });
   model.on("WRITE", "Some text.");
+  model.on("Be casual", { rationale: "The tone comes from the input file.", input_edits: [{ path: "uploads/input.json", content: '{\n  "tone": "casual"\n}' }], invalidate: [] });
   model.on("SORT", (asked) => (/SORT [23]\d/.test(asked) ? [hold()] : { kind: asked.includes("7") ? "bug" : "idea" }));
 
   const filed = await server.item("intake", { ...samples("intake"), "uploads/scan.txt": "?" }, "February post");
