@@ -18,7 +18,7 @@ use crate::terminal::live::{Detail, Live};
 use crate::terminal::{self, text};
 
 /// Settings that are never printed.
-const SECRETS: [&str; 2] = ["model_key", "token"];
+const SECRETS: [&str; 4] = ["model_key", "token", "webhooks", "webhook_secret"];
 
 /// One invocation of the program.
 #[derive(Clone)]

@@ -51,7 +51,7 @@ pub async fn follow(
 }
 
 /// Shows a run's progress until it ends or pauses. Ctrl-C cancels it.
-async fn watch(
+pub async fn watch(
     context: &Context,
     item: &ItemHandle,
     begin: impl Future<Output = Result<Run, RuntimeError>>,

@@ -15,6 +15,8 @@ mod run;
 mod serve;
 mod status;
 mod steer;
+mod triggers;
+mod watch;
 mod user;
 
 use clap::Subcommand;
@@ -42,6 +44,8 @@ pub enum Command {
     Status,
     /// End the folder's run; finished steps stay finished
     Cancel,
+    /// List triggers with their next times, or arm them
+    Triggers(triggers::Arguments),
     /// Start a workflow from a recipe or a template
     New(new::Arguments),
     /// Report every problem in a workflow, or in all those in sight
@@ -78,6 +82,7 @@ impl Command {
             Self::Chat(arguments) => chat::execute(arguments, context).await,
             Self::Status => status::execute(context).await,
             Self::Cancel => cancel::execute(context).await,
+            Self::Triggers(arguments) => triggers::execute(arguments, context).await,
             Self::New(arguments) => new::execute(arguments, context),
             Self::Check(arguments) => check::execute(arguments, context),
             Self::Plan(arguments) => plan::execute(arguments, context).await,

@@ -11,3 +11,4 @@ mod starting_points;
 mod stopping;
 mod support;
 mod takeover;
+mod triggers;

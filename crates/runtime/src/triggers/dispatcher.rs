@@ -13,7 +13,8 @@ use super::tracked::Tracked;
 use crate::{Result, Runtime};
 
 const PERIOD: Duration = Duration::from_secs(1);
-/// However many files are watched, it rests this many times as long as it looks.
+const LONGEST_REST: Duration = Duration::from_secs(10);
+/// Where many files are watched, it rests this many times as long as it looks.
 const REST: u32 = 10;
 /// One item that is slow to answer must not hold up the others.
 const AT_ONCE: usize = 16;
@@ -51,7 +52,7 @@ impl Dispatcher {
                 firings.extend(firing);
             }
         }
-        self.rest = (began.elapsed() * REST).clamp(PERIOD, PERIOD * 30);
+        self.rest = (began.elapsed() * REST).clamp(PERIOD, LONGEST_REST);
         firings
     }
 

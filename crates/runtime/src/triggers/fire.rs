@@ -5,6 +5,7 @@ use cairn_store::{RunId, Transaction, items, runs};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Cause;
 use super::standing::{Ready, Standing};
@@ -12,7 +13,7 @@ use super::state::{State, subject};
 use crate::{ItemHandle, Result, RuntimeError};
 
 /// One time that a trigger started a run, or would have.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Firing {
     /// When.
     pub time: Timestamp,

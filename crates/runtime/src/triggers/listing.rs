@@ -4,6 +4,7 @@ use cairn_language::Trigger;
 use cairn_store::{UserId, triggers};
 use jiff::{Timestamp, ZonedDateTime};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::Firing;
 use super::standing::Standing;
@@ -14,7 +15,7 @@ use crate::{ItemHandle, Profile, Result, RuntimeError, WorkflowName};
 const NEXT_TIMES: usize = 3;
 
 /// One trigger of one workflow.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct TriggerStatus {
     /// The workflow that it starts.
     pub workflow_id: String,

@@ -21,6 +21,7 @@ mod steer;
 mod stream;
 mod templates;
 mod trigger;
+mod unattended;
 mod workflows;
 
 use axum::Router;
@@ -60,6 +61,7 @@ fn guarded() -> Routes {
         stream::routes(),
         templates::routes(),
         trigger::routes(),
+        unattended::routes(),
         workflows::routes(),
     ]
     .into_iter()

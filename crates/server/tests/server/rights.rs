@@ -81,6 +81,7 @@ async fn furnish(owner: &Client) -> BTreeMap<&'static str, String> {
         ("template", "weekly-report"),
         ("type_name", "issue"),
         ("user", "owner"),
+        ("workflow", "w"),
     ];
     let found = [
         ("card", text(&card["card_id"])),
