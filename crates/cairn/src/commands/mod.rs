@@ -16,8 +16,8 @@ mod serve;
 mod status;
 mod steer;
 mod triggers;
-mod watch;
 mod user;
+mod watch;
 
 use clap::Subcommand;
 

@@ -75,7 +75,12 @@ fn describe(trigger: &TriggerStatus) -> String {
         (None, None) => style("not armed".to_owned()).yellow(),
     };
     let firings = trigger.firings.iter().take(FIRINGS_SHOWN).map(|firing| format!("\n  {}", fired(firing)));
-    format!("{} ({state})\n  {}{}", style(text::line(&trigger.workflow_id)).bold(), when(trigger), firings.collect::<String>())
+    format!(
+        "{} ({state})\n  {}{}",
+        style(text::line(&trigger.workflow_id)).bold(),
+        when(trigger),
+        firings.collect::<String>()
+    )
 }
 
 /// When a trigger fires.

@@ -55,7 +55,11 @@ async fn keep_watching(context: &Context, item: &ItemHandle, request: StartReque
 }
 
 /// Follows one run. A script is given only the last, at the end, since its output is one value.
-async fn attend(context: &Context, item: &ItemHandle, begin: impl Future<Output = Result<Run, RuntimeError>>) -> Result<()> {
+async fn attend(
+    context: &Context,
+    item: &ItemHandle,
+    begin: impl Future<Output = Result<Run, RuntimeError>>,
+) -> Result<()> {
     if context.json() {
         follow::watch(context, item, begin, &mut Default::default()).await?;
         context.finish_vectors().await

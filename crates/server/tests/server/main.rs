@@ -11,7 +11,7 @@ mod refusals;
 mod rights;
 mod runs;
 mod site;
-mod unattended;
 mod stream;
 mod takeover;
 mod trigger;
+mod unattended;

@@ -9,7 +9,8 @@ use crate::site::Site;
 async fn an_armed_workflow_starts_when_a_file_is_uploaded() {
     let site = Site::start().await;
     let item = site.user("owner").await.item().await;
-    let definition = json!({"triggers": {"files": {"settle": "1ms"}}, "steps": [agent("a", "ECHO <<{trigger.files.0}>>")]});
+    let definition =
+        json!({"triggers": {"files": {"settle": "1ms"}}, "steps": [agent("a", "ECHO <<{trigger.files.0}>>")]});
     item.write(".workflows/w.json", definition.to_string()).await.ok();
     assert_eq!(item.get("/triggers").await.each("triggers", "armed_by"), json!([null]));
     item.post("/triggers/missing/arm", Value::Null).await.refused(404);
