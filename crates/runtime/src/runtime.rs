@@ -126,6 +126,7 @@ impl Runtime {
         {
             tracing::error!(%error, "cannot send the webhook's messages");
         }
+        self.0.database.tidy().await;
     }
 
     pub(crate) fn workspace_root(&self, item: &Item) -> PathBuf {

@@ -16,6 +16,7 @@ use crate::{Connection, Result, StoreError, Transaction, migrations};
 
 const FILE_NAME: &str = "cairn.db";
 const READERS: usize = 8;
+const LONGEST_IDLE_LOG: u64 = 1 << 20;
 
 /// The records of one data folder. Cloning is cheap, and any number of processes may have the folder open.
 #[derive(Clone)]
@@ -70,6 +71,16 @@ impl Database {
             Ok(panic) => resume_unwind(panic),
             Err(cancelled) => Err(StoreError::Query(cancelled.to_string()).into()),
         })
+    }
+
+    /// Empties a long write-ahead log, which the next process would otherwise read whole before its first query. It gives
+    /// way to any other process, and failing costs only that time.
+    pub async fn tidy(&self) {
+        let path = self.0.path.clone();
+        if path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > LONGEST_IDLE_LOG) {
+            let empty = move || Sqlite::open(&path)?.script("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+            let _ = tokio::task::spawn_blocking(empty).await;
+        }
     }
 
     /// Runs `work` atomically. On return its changes are visible and survive a kill, though not yet a power cut.
