@@ -108,13 +108,13 @@ class Server:
     def start(self, item: str) -> str:
         return f"{item}/runs/{self.call('POST', f'{item}/run?workflow_id=w')['id']}"
 
-    def finish(self, run: str) -> None:
+    def finish(self, run: str, status: str = "done") -> None:
         record = self.call("GET", f"{run}?wait=60s")
-        assert (record["status"], record["failures"]) == ("done", []), record
+        assert (record["status"], record["failures"]) == (status, []), record
 
-    def memory(self, field: str = "VmHWM") -> float:
-        """In MiB: the peak, or with `VmRSS` what it holds now."""
-        found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
+    def memory(self) -> float:
+        """The peak so far, in MiB."""
+        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
         assert found
         return int(found[1]) / 1024
 

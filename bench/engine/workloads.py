@@ -20,7 +20,7 @@ async def run(wf, inputs):
     async def label(number):
         await agent_step(wf, phase="label", prompt=f"Label item {number}", tools=[], outputs={"label": "str"})
 
-    await wf.map(label, list(range(2000)))
+    await wf.map(label, range(2000), concurrency=64)
 """
 
 
@@ -143,6 +143,19 @@ def many_items(binary: Path) -> Rows:
             for run in [server.start(item) for item in items]:
                 server.finish(run)
         yield "HTTP: 1,000 items triggered together, 200 ms a call", figures
+
+
+@workload
+def paused(binary: Path) -> Rows:
+    with Rig(binary) as rig:
+        server = Server(rig)
+        for more, total in ((1_000, 1_000), (9_000, 10_000)):
+            with server.timed() as figures:
+                for _ in range(more):
+                    server.finish(
+                        server.start(server.item({"steps": [{"type": "gate", "title": "Go?"}]})), "awaiting_human"
+                    )
+            yield f"HTTP: items made and left at a gate, up to {total:,}", figures
 
 
 @workload

@@ -56,6 +56,6 @@ if sys.argv[1:] == ["http"]:
     uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error")).run(sockets=[listener])
 else:
     # The lock shows that a server was started, and its release that every one has ended.
-    alive = open("alive.lock", "w")
-    fcntl.flock(alive, fcntl.LOCK_SH)
-    server.run()
+    with open("alive.lock", "w") as alive:
+        fcntl.flock(alive, fcntl.LOCK_SH)
+        server.run()
