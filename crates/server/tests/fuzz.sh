@@ -10,7 +10,7 @@ home=$(mktemp -d)
 cd "$home"
 mkdir -p apps/test/profiles/default/workflows/w
 echo '{"steps": [{"type": "gate", "title": "Go on?"}]}' >apps/test/profiles/default/workflows/w/workflow.json
-token=token-for-the-fuzzer
+token='token-for-the-fuzzer'
 address=127.0.0.1:${PORT:-17878}
 # The server stands in for its own model and answers 404, so nothing is downloaded or sent anywhere else.
 exec 3< <(exec env -i HOME="$home" "$binary" serve --listen "$address" --data data --apps apps \
