@@ -74,7 +74,7 @@ pub enum RuntimeError {
     /// The records cannot be read or written.
     #[error(transparent)]
     Store(#[from] StoreError),
-    /// A run stopped because its state could not be stored. It counts as killed, and can be continued.
+    /// A run stopped because its state could not be stored. It can be continued.
     #[error("{0}")]
     Unrecorded(std::sync::Arc<Self>),
     /// The process is on its way out.

@@ -56,6 +56,7 @@ impl Runtime {
             tokio::time::sleep(nap).await;
             nap = LONGEST_NAP.min(nap * 2);
         }
+        self.store_unrecorded(item).await?;
         let hold = Hold { workspace: self.open_workspace(item)?, folder };
         undo_interrupted_upload(&hold.workspace)?;
         finish_approved_steer(self, &hold.workspace).await?;

@@ -67,9 +67,15 @@ impl Runtime {
             }
             Ok::<_, crate::RuntimeError>(orphans)
         });
-        let orphans = orphans.await?;
-        let count = orphans.len();
-        orphans.into_iter().for_each(|(item, run)| self.enqueue(item.into(), run, None));
+        let mut count = 0;
+        for (item, run) in orphans.await? {
+            if self.0.unrecorded.cause(&run).is_some() {
+                self.try_storing_end(&item, &run).await;
+            } else {
+                self.enqueue(item.into(), run, None);
+                count += 1;
+            }
+        }
         Ok(count)
     }
 

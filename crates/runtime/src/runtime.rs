@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::chat::Lines;
 use crate::metrics::Counters;
 use crate::models::ModelPool;
-use crate::run::{Changes, Queue};
+use crate::run::{Changes, Queue, Unrecorded};
 use crate::services::Shared;
 use crate::{Apps, Result, RuntimeError, Settings};
 
@@ -57,6 +57,7 @@ pub(crate) struct Inner {
     pub limits: Limits,
     pub queue: Queue,
     pub chats: Lines,
+    pub unrecorded: Unrecorded,
     pub changes: Changes,
     pub counters: Counters,
     /// Everything that [`Runtime::shutdown`] waits for.
@@ -81,6 +82,7 @@ impl Runtime {
             shared: Shared::new(&settings, &database, models.own())?,
             queue: Queue::new(settings.max_runs.get()),
             chats: Lines::default(),
+            unrecorded: Unrecorded::default(),
             changes: Changes::default(),
             counters: Counters::default(),
             tasks: TaskTracker::new(),

@@ -1,5 +1,6 @@
 //! The SQLite driver.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ const CACHED_STATEMENTS: usize = 128;
 pub(crate) struct Sqlite {
     connection: rusqlite::Connection,
     path: PathBuf,
+    last_error: RefCell<Option<StoreError>>,
 }
 
 impl Sqlite {
@@ -25,12 +27,17 @@ impl Sqlite {
         let connection = rusqlite::Connection::open(path).map_err(|error| explain(path, error))?;
         connection.busy_timeout(LOCK_PATIENCE).map_err(|error| explain(path, error))?;
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        Ok(Self { connection, path: path.to_owned() })
+        Ok(Self { connection, path: path.to_owned(), last_error: RefCell::default() })
     }
 
     /// Runs statements that take no parameters.
     pub(crate) fn script(&self, text: &str) -> Result<()> {
         self.connection.execute_batch(text).map_err(|error| self.explain(error))
+    }
+
+    /// Why SQLite has rolled back by itself.
+    pub(crate) fn cause_of_rollback(&self) -> StoreError {
+        self.last_error.take().unwrap_or_else(|| StoreError::Query("a write was rolled back".into()))
     }
 
     /// False once SQLite has rolled back by itself, as it may on a full disk.
@@ -49,7 +56,7 @@ impl Sqlite {
     }
 
     fn explain(&self, error: rusqlite::Error) -> StoreError {
-        explain(&self.path, error)
+        self.last_error.borrow_mut().insert(explain(&self.path, error)).clone()
     }
 }
 

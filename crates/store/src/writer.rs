@@ -100,7 +100,7 @@ fn commit(sqlite: &Sqlite, group: &mut [Queued]) -> Result<()> {
             sqlite.script("SAVEPOINT job")?;
             let keep = job.apply(&Transaction(Connection(sqlite)));
             if !sqlite.in_transaction() {
-                return Err(StoreError::Query("a write was rolled back; the disk may be full or failing".into()));
+                return Err(sqlite.cause_of_rollback());
             }
             sqlite.script(if keep { "RELEASE job" } else { "ROLLBACK TO job; RELEASE job" })
         })

@@ -4,6 +4,7 @@
 //! It knows nothing of workflows, models or runs beyond their names.
 
 mod error;
+mod fault;
 mod files;
 mod fingerprint;
 mod glob;
@@ -16,6 +17,7 @@ mod text;
 mod vault;
 
 pub use error::{FileError, FileErrorKind};
+pub use fault::fault_point;
 pub use files::{Child, ChildKind, Workspace};
 pub use fingerprint::{Fingerprint, Hasher};
 pub use glob::{Glob, GlobError};

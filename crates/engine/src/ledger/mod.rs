@@ -6,6 +6,7 @@
 //! nothing would.
 
 mod record;
+mod recover;
 mod unwind;
 mod view;
 

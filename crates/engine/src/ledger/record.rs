@@ -14,14 +14,14 @@ impl Book {
             || self.standing(path).take_while(|write| write.status == Status::Open).any(|write| write.after.is_none())
     }
 
-    fn open_writes(&self, writer: &Writer) -> Vec<Write> {
+    pub(super) fn open_writes(&self, writer: &Writer) -> Vec<Write> {
         let mut writes = self.history.by(writer);
         writes.retain(|write| write.status == Status::Open);
         writes
     }
 
     /// The write that came next after `write`, if that is in effect.
-    fn above(&self, write: &Write) -> Option<Write> {
+    pub(super) fn above(&self, write: &Write) -> Option<Write> {
         self.standing(&write.path).take_while(|other| other.id > write.id).last().cloned()
     }
 
@@ -32,7 +32,7 @@ impl Book {
 
     /// A write over a person's file is kept, since taking it back would undo work that builds up from run to run. So are
     /// all the writes of a step that removed such a file, since they may be all that is left of it.
-    fn close_writes(&mut self, writer: &Writer) {
+    pub(super) fn close_writes(&mut self, writer: &Writer) {
         let writes = self.open_writes(writer);
         let consumed =
             writes.iter().any(|write| write.after == Some(State::Absent) && self.replaced_a_persons_file(write));
@@ -95,7 +95,12 @@ impl Ledger {
         let _ = self.measure(&mut self.book.lock(), &position.writer, |_| true);
     }
 
-    fn measure(&self, book: &mut Book, writer: &Writer, wanted: impl Fn(&Write) -> bool) -> Result<(), FileError> {
+    pub(super) fn measure(
+        &self,
+        book: &mut Book,
+        writer: &Writer,
+        wanted: impl Fn(&Write) -> bool,
+    ) -> Result<(), FileError> {
         for write in book.open_writes(writer).into_iter().filter(wanted) {
             let present = Some(self.workspace().state(&write.path)?);
             match book.above(&write) {
@@ -161,27 +166,8 @@ impl Ledger {
         }
     }
 
-    /// Finishes or undoes what a killed process left open.
-    pub fn recover(&self) -> Result<(), FileError> {
-        self.workspace().sweep();
-        let mut book = self.book.lock();
-        let mut open: Vec<&Write> = book.history.writes().filter(|write| write.status == Status::Open).collect();
-        open.sort_unstable_by_key(|write| std::cmp::Reverse(write.id));
-        for writer in open.into_iter().map(|write| write.by.clone()).collect::<Vec<_>>() {
-            // An entry is removed before its step executes, so one that is there was written afterwards.
-            let journal = crate::Journal::open(self.journal.workspace().clone(), &writer.workflow).ok();
-            if journal.and_then(|journal| journal.read(&writer.step, &writer.key)).is_some() {
-                self.measure(&mut book, &writer, |write| write.after.is_none())?;
-                book.close_writes(&writer);
-            } else {
-                self.take_back_open(&mut book, &writer, false, true)?;
-            }
-        }
-        self.recover_shelving(&mut book)
-    }
-
     /// `after_crash`: a person may have been at the files since, so what is there is saved unless it is known.
-    fn take_back_open(
+    pub(super) fn take_back_open(
         &self,
         book: &mut Book,
         writer: &Writer,

@@ -107,7 +107,8 @@ pub struct Spent {
 }
 
 /// All that a pass needs. The caller must hold the workspace, so that no other pass runs in it, and
-/// [`sync`](Workspace::sync) it every second and before it reports the outcome.
+/// [`sync`](Workspace::sync) it every second and before it reports the outcome, and then
+/// [save its hashes](Workspace::save_stat_cache).
 #[derive(Clone)]
 pub struct Pass {
     /// Where it works.

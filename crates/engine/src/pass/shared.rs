@@ -93,12 +93,10 @@ impl Shared {
         }))
     }
 
-    /// Undoes the steps that were cut short, and stores what was learnt about files.
+    /// Undoes the steps that were cut short, and stores the history.
     pub fn close(&self) -> Result<(), FileError> {
         self.halted.cancel();
-        let closed = self.ledger.close();
-        self.workspace.save_stat_cache();
-        closed
+        self.ledger.close()
     }
 
     /// Ends the pass. The first reason stands.

@@ -146,23 +146,19 @@ impl<W: Work> Question<'_, W> {
                 Ok(Output::Overwritten(by)) => return Some(Stale::OutputOverwritten(path.clone(), by)),
                 Ok(Output::Changed(State::Absent)) => Stale::OutputDeleted,
                 Ok(Output::Changed(_)) if !left.exists() => Stale::OutputBack,
-                Ok(Output::Changed(now)) if self.is_torn(entry, path, now) => Stale::OutputTorn,
+                Ok(Output::Changed(now)) if is_torn(self.pass, entry, path, now) => Stale::OutputTorn,
                 Ok(Output::Changed(_)) => return None,
                 Err(_) => Stale::Changed,
             };
             Some(reason(path.clone()))
         })
     }
+}
 
-    /// A file that differs from what was written, although nothing has touched it since, lost data in a power cut. So
-    /// did one that turns up empty in the very run that wrote it, whatever timestamp the repair of the disk gave it.
-    fn is_torn(&self, entry: &Entry, path: &WorkspacePath, now: State) -> bool {
-        let untouched = self
-            .pass
-            .workspace
-            .changed_at(path)
-            .zip(entry.written_at)
-            .is_some_and(|(changed, written)| changed <= written);
-        untouched || (entry.run == self.pass.run.id && matches!(now, State::File { size: 0, .. }))
-    }
+/// A file that differs from what was written, although nothing has touched it since, lost data in a power cut. So did
+/// one that turns up empty in the very run that wrote it, whatever timestamp the repair of the disk gave it.
+pub(super) fn is_torn(pass: &Shared, entry: &Entry, path: &WorkspacePath, now: State) -> bool {
+    let untouched =
+        pass.workspace.changed_at(path).zip(entry.written_at).is_some_and(|(changed, written)| changed <= written);
+    untouched || (entry.run == pass.run.id && matches!(now, State::File { size: 0, .. }))
 }

@@ -4,11 +4,11 @@ mod freshness;
 
 use std::time::Duration;
 
-use cairn_workspace::{ElementKey, Glob, State};
+use cairn_workspace::{ElementKey, Glob, State, fault_point};
 use serde_json::Value;
 
-use self::freshness::{Question, Stale};
-use crate::ledger::Position;
+use self::freshness::{Question, Stale, is_torn};
+use crate::ledger::{Output, Position};
 use crate::trace::Record;
 use crate::{
     Action, Entry, Event, Ingredients, Interrupt, Place, Scope, Seen, Services, StepContext, StepError, StepRef, Trace,
@@ -196,7 +196,8 @@ impl Scope {
 
     async fn perform(&self, due: &Due<'_>, work: &impl Work, context: &StepContext) -> Result<Value, StepError> {
         let (journal, policy, step) = (self.journal(), work.policy(), &due.place.step);
-        if due.previous.is_some() {
+        if let Some(previous) = &due.previous {
+            self.adopt_outputs(&due.position, previous)?;
             self.pass.workspace.remove(&journal.entry_path(step, &due.key))?;
         }
         if self.pass.knows_failures {
@@ -206,6 +207,21 @@ impl Scope {
         self.pass.ledger.prepare(&due.position, policy.accumulates || !policy.cache || policy.revisions > 0)?;
         work.reads().iter().try_for_each(|glob| context.trace().depend_on_glob(glob))?;
         work.perform(context, due.previous.as_ref().map(|entry| &entry.result)).await
+    }
+
+    /// After a power cut, an output may be torn or the history may have lost it. Either way it is still the step's own.
+    fn adopt_outputs(&self, position: &Position, previous: &Entry) -> Result<(), StepError> {
+        let ledger = &self.pass.ledger;
+        let has_removed = previous.wrote.values().any(|left| !left.exists());
+        for (path, left) in previous.wrote.iter().filter(|(_, left)| matches!(left, State::File { .. })) {
+            let present = match ledger.output(position, path, *left)? {
+                Output::Changed(now @ State::File { .. }) if is_torn(&self.pass, previous, path, now) => now,
+                Output::Intact if previous.run == self.pass.run.id && !ledger.knows(path) => *left,
+                _ => continue,
+            };
+            ledger.adopt(position, path, present, has_removed || previous.used.reads.contains_key(path));
+        }
+        Ok(())
     }
 
     fn commit(&self, due: &Due<'_>, entry: &mut Entry, record: &Record) -> Result<(), StepError> {
@@ -220,7 +236,9 @@ impl Scope {
             let files = entry.wrote.iter().filter(|(_, state)| matches!(state, State::File { .. }));
             entry.written_at = files.filter_map(|(path, _)| pass.workspace.changed_at(path)).max();
         }
+        fault_point("before-entry");
         pass.journal.write_file(&pass.journal.entry_path(&due.place.step, &due.key), entry)?;
+        fault_point("after-entry");
         pass.ledger.commit(&due.position)?;
         for (path, copy) in &record.saved {
             if entry.wrote.contains_key(path) {
@@ -237,6 +255,13 @@ impl Scope {
     /// Undoes a failed step's writes and records the failure. Gives the error to report.
     fn roll_back(&self, due: &Due<'_>, entry: Entry, error: StepError) -> StepError {
         let journal = self.journal();
+        // A command does not say that the disk was why it failed, and no other step would fare better.
+        let error = match error {
+            StepError::Rejected(cause) | StepError::Failed(cause) if self.pass.workspace.is_full() => StepError::Fatal(
+                format!("the disk is full; free some space and run again. `{}` failed: {cause}", due.place.step),
+            ),
+            error => error,
+        };
         let undone = self.pass.ledger.abandon(&due.position);
         if matches!(error, StepError::Fatal(_)) {
             return error;

@@ -1,7 +1,7 @@
 //! A call of a capability. Its entry is the receipt.
 
 use cairn_language::catalog::Capability;
-use cairn_workspace::Fingerprint;
+use cairn_workspace::{Fingerprint, fault_point};
 use serde_json::{Value, json};
 
 use crate::{Fields, Ingredients, Policy, Services, StepContext, StepError, Work};
@@ -40,6 +40,9 @@ impl Work for CapabilityWork {
     }
 
     async fn perform(&self, context: &StepContext, _: Option<&Value>) -> Result<Value, StepError> {
-        Ok(json!({"fields": context.call(self.capability.name, &self.arguments).await?}))
+        fault_point("before-effect");
+        let fields = context.call(self.capability.name, &self.arguments).await?;
+        fault_point("after-effect");
+        Ok(json!({"fields": fields}))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_store::new_id;
-use cairn_workspace::{FileError, Workspace, WorkspacePath};
+use cairn_workspace::{FileError, Workspace, WorkspacePath, fault_point};
 use indexmap::IndexMap;
 use tokio::io::AsyncWriteExt;
 
@@ -138,6 +138,7 @@ impl Upload {
                 undo_interrupted_upload(&workspace)?;
             }
             workspace.sync()?;
+            fault_point("after-upload");
             placed
         })
         .await
@@ -166,6 +167,9 @@ fn place(workspace: &Workspace, files: &IndexMap<WorkspacePath, WorkspacePath>) 
     workspace.remove_tree(&WorkspacePath::in_journals(&[UNDO]))?;
     workspace
         .write_record(&WorkspacePath::in_journals(&[UNDO, PLAN]), serde_json::json!(plan).to_string().as_bytes())?;
+    // The new bytes and the way back must both be on the disk before any name leads to them.
+    workspace.sync()?;
+    fault_point("before-upload");
     for ((path, staged), number) in files.iter().zip(plan.len() - files.len()..) {
         // An earlier file of this upload may have taken the place.
         require_room(workspace, path)?;
@@ -175,6 +179,11 @@ fn place(workspace: &Workspace, files: &IndexMap<WorkspacePath, WorkspacePath>) 
             workspace.rename(path, &replaced(number))?;
         }
         workspace.rename(staged, path)?;
+        fault_point("within-upload");
+    }
+    // The plan must outlast the renames, unless there is just one and so no half way.
+    if files.len() > 1 {
+        workspace.sync()?;
     }
     Ok(())
 }

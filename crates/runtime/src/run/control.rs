@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use cairn_engine::{DecisionRequest, Ending, Journal, Reviews, Spent};
 use cairn_store::{RunId, Transaction, reviews};
+use cairn_workspace::fault_point;
 
 use super::recorder::Stop;
 use super::status::Change;
@@ -53,6 +54,7 @@ impl ItemHandle {
             Ok((reviewed, Decided { gate: pending.gate, decision }))
         })
         .await?;
+        fault_point("before-decision");
         let unattended = self.is_unattended();
         let stored = self.runtime.database().write_durably(move |transaction| {
             Record::update(transaction, &id, |record| {
@@ -63,6 +65,7 @@ impl ItemHandle {
             })
         });
         let record = stored.await?;
+        fault_point("after-decision");
         drop(hold);
         Ok(self.queued(record, None))
     }
@@ -124,6 +127,11 @@ impl ItemHandle {
             Err(RuntimeError::RunActive { .. }) => None,
             hold => Some(hold?),
         };
+        if let Some(Some(hold)) = &hold
+            && run.status.is_executing()
+        {
+            self.runtime.undo_killed_steps(hold, &run).await;
+        }
         let (is_held_here, wanted) = (hold.is_some(), id.clone());
         let stored = self.runtime.database().write_durably(move |transaction| {
             Record::update(transaction, &wanted, |record| match record.run.status {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use cairn_engine::{Ending, Event, EventSink, Outcome, Spent};
 use cairn_store::items::Item;
 use cairn_store::{RunId, runs};
-use cairn_workspace::Workspace;
+use cairn_workspace::{Workspace, fault_point};
 use futures_util::FutureExt;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -20,7 +20,7 @@ use crate::runtime::blocking;
 use crate::workflows::Loaded;
 use crate::{Result, Runtime, RuntimeError};
 
-/// A run whose process dies under it this often in a row is probably the cause.
+/// A run whose process dies under it this often in a row, with no step passed, is probably the cause.
 const MOST_CRASHES: u32 = 5;
 /// How long an event waits to be stored, and so to be streamed.
 const EVENT_DELAY: Duration = Duration::from_millis(100);
@@ -34,22 +34,32 @@ impl Runtime {
             hold => hold?,
         };
         let Some(record) = self.claim(id).await? else { return Ok(()) };
-        self.publish(&record);
         if record.run.status != Status::Running {
+            self.undo_killed_steps(&hold, &record.run).await;
+            drop(hold);
+            self.publish(&record);
             return Ok(());
         }
+        self.publish(&record);
         let recorder = Arc::new(Recorder::new(self, &record));
         let executing = self.0.queue.register(&recorder);
-        let walked = CancellationToken::new();
+        let (walked, run) = (CancellationToken::new(), record.run.clone());
         let keeper = tokio::spawn(self.clone().keep(recorder.clone(), hold.workspace.clone(), walked.clone()));
         let walk = AssertUnwindSafe(self.walk(item, record, &hold.workspace, loaded, &recorder)).catch_unwind().await;
         walked.cancel();
+        if let Ok(Err(_)) = &walk {
+            // The engine, which would have seen to this, was never reached.
+            self.undo_killed_steps(&hold, &run).await;
+        }
         let (outcome, spent) = match (walk, keeper.await) {
             (Ok(Ok((outcome, spent))), Ok(())) => (outcome, Some(spent)),
             (Ok(Err(error)), _) => (Outcome::Failed(error.to_string()), None),
             _ => (Outcome::Failed("Cairn itself failed; please report this with its log".into()), None),
         };
-        let outcome = sync(&hold.workspace).await.map_or_else(|error| Outcome::Failed(error.to_string()), |()| outcome);
+        let workspace = hold.workspace.clone();
+        let flushed = blocking(move || Ok(workspace.sync().map(|()| workspace.save_stat_cache())?)).await;
+        let outcome = flushed.map_or_else(|error| Outcome::Failed(error.to_string()), |()| outcome);
+        fault_point("before-rest");
         let record = self.settle(&recorder, outcome, spent).await?;
         // Whoever hears of the pause or the end must find the workspace free.
         drop((executing, hold));

@@ -3,6 +3,7 @@
 
 mod control;
 mod execute;
+mod mishap;
 mod notify;
 mod prepare;
 mod queue;
@@ -14,6 +15,7 @@ mod steering;
 mod watch;
 
 pub(crate) use self::execute::sync;
+pub(crate) use self::mishap::Unrecorded;
 pub(crate) use self::queue::Queue;
 pub(crate) use self::record::Record;
 pub use self::record::{Decided, Run};

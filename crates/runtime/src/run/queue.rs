@@ -78,10 +78,7 @@ impl Runtime {
             match Box::pin(runtime.execute(&item, run, loaded)).await {
                 // It was cancelled or deleted while it waited, or another process got to it first.
                 Ok(()) | Err(RuntimeError::RunActive { .. } | RuntimeError::NotFound(_)) => {}
-                Err(error) => {
-                    tracing::error!(%run, %error, "the run's state could not be stored");
-                    runtime.0.changes.fail(run, error);
-                }
+                Err(error) => Box::pin(runtime.end_unrecorded(&item, run, error)).await,
             }
         });
     }

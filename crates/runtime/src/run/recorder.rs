@@ -39,11 +39,16 @@ pub(super) struct Tally {
     cost: Option<f64>,
     /// Kept here too, so that a kill does not hand back a budget.
     spent: Spent,
+    /// A run that gets on between kills is not what causes them.
+    has_advanced: bool,
 }
 
 impl Tally {
     pub fn store_in(self, record: &mut Record) {
         (record.run.progress, record.run.cost, record.spent) = (self.progress, self.cost, self.spent);
+        if self.has_advanced {
+            record.crashes = 0;
+        }
     }
 }
 
@@ -74,7 +79,7 @@ pub(super) fn write_line(lines: &mut Vec<u8>, event: &Event) {
 impl Recorder {
     pub fn new(runtime: &Runtime, record: &Record) -> Self {
         let run = &record.run;
-        let tally = Tally { progress: run.progress.clone(), cost: run.cost, spent: record.spent };
+        let tally = Tally { progress: run.progress.clone(), cost: run.cost, spent: record.spent, has_advanced: false };
         Self {
             runtime: runtime.clone(),
             run: run.id.clone(),
@@ -110,6 +115,7 @@ impl Recorder {
         let settings = self.runtime.settings();
         match event {
             Event::StepStarted { .. } => tally.spent.steps += 1,
+            Event::StepPassed { .. } => tally.has_advanced = true,
             Event::Activity { activity: Activity::Usage { model, usage }, .. } => {
                 tally.spent.usage += *usage;
                 let Some(price) = settings.prices.get(&**model) else { return };

@@ -1,7 +1,6 @@
 //! Looking at runs. A stream reads stored events only, so it survives restarts, and its pace is nothing to the run.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_store::{Actor, Page, RunId, events, items, runs};
@@ -16,12 +15,9 @@ use crate::{ItemHandle, Result, Runtime, RuntimeError};
 /// How often to look at a run that another process may be changing.
 const POLL: Duration = Duration::from_millis(500);
 
-/// Why a pass could not store its outcome, which is the one thing that the records cannot say.
-type Fault = Option<Arc<RuntimeError>>;
-
 /// Wakes those who wait on a run. It holds nothing for a run that nobody waits on.
 #[derive(Default)]
-pub(crate) struct Changes(Mutex<HashMap<RunId, watch::Sender<Fault>>>);
+pub(crate) struct Changes(Mutex<HashMap<RunId, watch::Sender<()>>>);
 
 impl Changes {
     pub(crate) fn announce(&self, run: &RunId) {
@@ -29,18 +25,12 @@ impl Changes {
             sender.send_modify(|_| {});
         }
     }
-
-    pub(super) fn fail(&self, run: &RunId, fault: RuntimeError) {
-        if let Some(sender) = self.0.lock().get(run) {
-            sender.send_replace(Some(Arc::new(fault)));
-        }
-    }
 }
 
 struct Listener {
     runtime: Runtime,
     run: RunId,
-    changes: watch::Receiver<Fault>,
+    changes: watch::Receiver<()>,
 }
 
 impl Listener {
@@ -51,10 +41,11 @@ impl Listener {
 
     /// Waits until the run may have changed. False if the process is shutting down.
     async fn next(&mut self) -> Result<bool> {
+        if let Some(cause) = self.runtime.0.unrecorded.cause(&self.run) {
+            return Err(RuntimeError::Unrecorded(cause));
+        }
         let changed = tokio::time::timeout(POLL, self.changes.changed());
-        let woken = self.runtime.0.draining.run_until_cancelled(changed).await;
-        let fault = self.changes.borrow().clone().filter(|_| matches!(woken, Some(Ok(_))));
-        fault.map_or(Ok(woken.is_some()), |fault| Err(RuntimeError::Unrecorded(fault)))
+        Ok(self.runtime.0.draining.run_until_cancelled(changed).await.is_some())
     }
 }
 
@@ -62,7 +53,7 @@ impl Drop for Listener {
     fn drop(&mut self) {
         let mut senders = self.runtime.0.changes.0.lock();
         // Let go under the lock, or two that leave together would each count the other.
-        self.changes = watch::channel(None).1;
+        self.changes = watch::channel(()).1;
         if senders.get(&self.run).is_some_and(watch::Sender::is_closed) {
             senders.remove(&self.run);
         }
@@ -128,6 +119,7 @@ impl Runtime {
         if let Some(recorder) = self.0.queue.recorder(&record.run.id).filter(|_| record.run.status == Status::Running) {
             recorder.tally().store_in(&mut record);
         }
+        self.0.unrecorded.show_in(&mut record.run);
         record.run
     }
 }
@@ -180,8 +172,10 @@ impl ItemHandle {
             }
             Ok::<_, RuntimeError>(())
         };
-        tokio::time::timeout(patience.unwrap_or(Duration::MAX), resting).await.unwrap_or(Ok(()))?;
-        self.run(id).await
+        match tokio::time::timeout(patience.unwrap_or(Duration::MAX), resting).await.unwrap_or(Ok(())) {
+            Ok(()) | Err(RuntimeError::Unrecorded(_)) => self.run(id).await,
+            Err(error) => Err(error),
+        }
     }
 
     /// The events of a run that come after the one numbered `after`; 0 gives them all.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use cairn_engine::Journal;
 use cairn_store::{RunId, UserId, runs};
-use cairn_workspace::{Vault, Workspace, WorkspacePath};
+use cairn_workspace::{Vault, Workspace, WorkspacePath, fault_point};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -91,6 +91,7 @@ impl Approved {
             Vault(workspace).save(&edit.path, workspace.state(&edit.path)?)?;
             workspace.write(&edit.path, edit.content.as_bytes())?;
         }
+        fault_point("within-steer");
         let journal = Journal::open(workspace.clone(), &self.workflow)?;
         for (step, key) in self.plan.invalidate.iter().map(|name| super::reach::split(name)) {
             journal.invalidate(step, key)?;

@@ -8,7 +8,7 @@ mod steerer;
 
 use cairn_engine::StepError;
 use cairn_store::{RunId, UserId, new_id};
-use cairn_workspace::{State, WorkspacePath};
+use cairn_workspace::{State, WorkspacePath, fault_point};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -165,6 +165,7 @@ impl ItemHandle {
     async fn approve(&self, hold: Hold, run: &Run, plan: &SteerPlan) -> Result<Run> {
         let (approved, workspace) = (Approved::new(run, plan, &self.actor.id), hold.workspace.clone());
         blocking(move || approved.prepare(&workspace)).await?;
+        fault_point("before-steer");
         let (this, id, plan) = (self.clone(), run.id.clone(), plan.id.clone());
         let committed = self.runtime.database().write_durably(move |transaction| {
             Record::update(transaction, &id, |record| {
@@ -173,6 +174,7 @@ impl ItemHandle {
             })
         });
         let record = committed.await?;
+        fault_point("after-steer");
         let finished = finish_approved_steer(&self.runtime, &hold.workspace).await;
         drop(hold);
         // Queued even after a fault: its pass tries to finish again, and ends the run with the cause if it cannot.

@@ -207,6 +207,8 @@ impl Workspace {
     }
 
     /// Stores the hashes learnt so far. Failing to costs only time, so it is not reported.
+    ///
+    /// It must follow a [`sync`](Self::sync), or after a power cut it could vouch for a file that is torn.
     pub fn save_stat_cache(&self) {
         let Some(cache) = self.stat_cache.get() else { return };
         let exists = |path: &str| WorkspacePath::new(path).is_ok_and(|path| self.metadata(&path).is_some());

@@ -13,6 +13,9 @@ use crate::{FileError, WorkspacePath};
 
 /// Files are written here and then renamed, so that a killed process leaves nothing half-made among people's files.
 const STAGING: &str = ".workflow/.staging";
+/// A write that fails for lack of room can leave a few blocks free.
+#[cfg(unix)]
+const LEAST_ROOM: u64 = 64 << 10;
 
 impl Workspace {
     /// Replaces or creates a file, and the folders above it. A file that was there keeps its permissions.
@@ -145,6 +148,18 @@ impl Workspace {
         for leftover in self.dir.read_dir(STAGING).into_iter().flatten().flatten() {
             let _ = leftover.remove_file();
         }
+    }
+
+    /// Whether the disk has next to no room left.
+    pub fn is_full(&self) -> bool {
+        #[cfg(unix)]
+        return rustix::fs::statvfs(&self.root).is_ok_and(|disk| {
+            // A file system that does not count its blocks or its files says that it has none.
+            (disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_ROOM)
+                || (disk.f_files > 0 && disk.f_favail == 0)
+        });
+        #[cfg(not(unix))]
+        false
     }
 
     /// Notes that something changed the workspace, so that the next [`sync`](Self::sync) has work to do.
