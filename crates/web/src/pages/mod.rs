@@ -14,6 +14,7 @@ mod session;
 mod settings;
 mod steer;
 mod tree;
+mod triggers;
 mod workflows;
 
 use axum::Router;
@@ -53,6 +54,7 @@ pub(crate) fn routes() -> Router<Site> {
         .route("/preview", get(preview::show))
         .route("/runs", get(runs::list).post(preview::start))
         .nest("/runs/{run}", run)
+        .route("/triggers", post(triggers::change))
         .route("/workflows", get(workflows::list))
         .route("/workflows/edit", get(workflows::edit).post(workflows::save))
         .route("/workflows/check", post(workflows::check))

@@ -215,6 +215,16 @@ messages! {
     no_problems: "No problems", "沒有問題";
     line_number: "Line {}", "第 {} 行";
     templates: "Templates", "範本";
+    triggers: "Triggers", "觸發條件";
+    no_triggers: "A workflow with “triggers” can start on a schedule, when files arrive or when an entity changes.", "設有「triggers」的工作流程可依排程、在檔案送達或實體變更時自動開始。";
+    arm: "Arm", "啟用";
+    disarm: "Disarm", "停用";
+    confirm_arm: "Arm this workflow? It will run unattended, in your name, until it is disarmed.", "要啟用嗎？在停用之前，這個工作流程會以你的名義自動執行。";
+    armed_as: "Armed, runs as {}", "已啟用，以 {} 的名義執行";
+    not_armed: "Not armed", "未啟用";
+    suspended: "Suspended", "已暫停";
+    next_times: "Next", "接下來";
+    earlier_firings: "Earlier", "更早的紀錄";
     no_templates: "No templates are installed.", "尚未安裝任何範本。";
     incompatible: "Cannot run here", "無法在此執行";
     copy: "Copy", "複製";
