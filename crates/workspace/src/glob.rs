@@ -1,7 +1,6 @@
 //! File patterns.
 
-use globset::{GlobBuilder, GlobMatcher};
-
+use crate::wildcards::Wildcards;
 use crate::{ChildKind, FileError, PathError, Workspace, WorkspacePath};
 
 const LONGEST: usize = 8192;
@@ -15,7 +14,7 @@ pub struct Glob {
     pattern: WorkspacePath,
     /// The leading components that hold no wildcard. If that is all of them, there is no matcher.
     base: WorkspacePath,
-    matcher: Option<GlobMatcher>,
+    matcher: Option<Wildcards>,
     depth: usize,
     names_dot_files: bool,
 }
@@ -27,9 +26,9 @@ pub enum GlobError {
     #[error(transparent)]
     Path(#[from] PathError),
     /// Its brackets or braces do not pair up.
-    #[error("`{}` is not a valid glob: {}", .0.glob().unwrap_or_default(), .0.kind())]
-    Syntax(#[from] globset::Error),
-    /// It is longer than any path, and too long to be compiled.
+    #[error("`{0}` is not a valid glob: {1}")]
+    Syntax(String, &'static str),
+    /// It is longer than any path.
     #[error("a glob of {0} bytes is over the limit of {LONGEST}; shorten it")]
     TooLong(usize),
 }
@@ -46,10 +45,7 @@ impl Glob {
         let wild = &parts[literal.len()..];
         let matcher = match wild {
             [] => None,
-            _ => {
-                let glob = GlobBuilder::new(pattern.as_str()).literal_separator(true).backslash_escape(true).build()?;
-                Some(glob.compile_matcher())
-            }
+            _ => Some(Wildcards::parse(pattern.as_str()).map_err(|fault| GlobError::Syntax(text.to_owned(), fault))?),
         };
         Ok(Self {
             base: WorkspacePath::folder(&literal.join("/"))?,
@@ -85,7 +81,7 @@ impl Glob {
         let Some(matcher) = &self.matcher else { return *path == self.base };
         path.is_within(&self.base)
             && !path.as_str()[self.base.as_str().len()..].split('/').any(|name| self.passes_over(name))
-            && matcher.is_match(path.as_str())
+            && matcher.matches(path.as_str())
     }
 
     /// The files that match, sorted. Links to files in the workspace count; links to folders are not followed.
@@ -104,9 +100,7 @@ impl Glob {
                 match child.kind {
                     ChildKind::Folder if depth > 1 => folders.push((child.path, depth - 1)),
                     ChildKind::Link if !workspace.is_file(&child.path) => {}
-                    ChildKind::File | ChildKind::Link if matcher.is_match(child.path.as_str()) => {
-                        found.push(child.path)
-                    }
+                    ChildKind::File | ChildKind::Link if matcher.matches(child.path.as_str()) => found.push(child.path),
                     _ => {}
                 }
             }

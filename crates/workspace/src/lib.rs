@@ -15,6 +15,7 @@ mod stat_cache;
 mod state;
 mod text;
 mod vault;
+mod wildcards;
 
 pub use error::{FileError, FileErrorKind};
 pub use fault::fault_point;

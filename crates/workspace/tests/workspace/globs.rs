@@ -27,3 +27,27 @@ fn patterns_find_sorted_files_and_pass_over_litter() {
         }
     }
 }
+
+#[test]
+fn wildcards_match_characters_and_stay_within_a_name() {
+    let cases = [
+        ("報告?.md", "報告一.md", "報告一二.md"),
+        ("報告???.md", "報告一二三.md", "報告一.md"),
+        ("[à-ï].md", "é.md", "ü.md"),
+        ("[!一].md", "二.md", "一.md"),
+        ("[]a-]", "-", "b"),
+        ("a?b", "a-b", "a/b"),
+        ("*a*a", "banana", "ba/na"),
+        ("a**b", "axb", "a/b"),
+        ("in/**", "in/a/b", "in"),
+        ("in/**/b", "in/b", "in/ab"),
+        ("*.{md,t{xt,ex}}", "a.tex", "a.t"),
+    ];
+    for (pattern, hit, miss) in cases {
+        let glob = Glob::new(pattern).unwrap();
+        assert!(glob.matches(&path(hit)) && !glob.matches(&path(miss)), "{pattern}");
+    }
+    for broken in ["[a", "[z-a]", "{a,b", "*}", "{".repeat(8000).as_str()] {
+        assert!(Glob::new(broken).is_err(), "{broken}");
+    }
+}
