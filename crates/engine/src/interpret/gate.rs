@@ -1,6 +1,6 @@
 //! A gate of a plan: what it shows, and what it covers of the steps behind it.
 
-use cairn_language::{GateStep, Reference, Root, Step, StepKind, Summary};
+use cairn_language::{Check, CheckTemplate, Command, GateStep, Reference, Root, Step, StepKind, Summary};
 use cairn_workspace::{Glob, Hasher, WorkspacePath, decode_text};
 use serde_json::{Value, json};
 
@@ -98,6 +98,11 @@ impl Resolver<'_> {
             globs.for_each(|glob| _ = self.scope.cover_glob(&glob));
         };
         let known = |reference: &Reference| Ok::<_, Unresolved>(self.resolve(reference).unwrap_or_else(|_| "".into()));
+        let cover_check = |check: &CheckTemplate| {
+            if let Ok(Check::Exec { run }) = check.render(known) {
+                self.cover_command(&run);
+            }
+        };
         for value in step
             .references()
             .into_iter()
@@ -112,14 +117,12 @@ impl Resolver<'_> {
                 let attached = agent.attach.chunks(1).filter_map(|template| self.paths(template).ok()).flatten();
                 attached.for_each(|path| self.cover_if_file(path.as_str()));
                 self.cover_words(&agent.prompt.render(known).unwrap_or_default());
+                agent.check.iter().for_each(cover_check);
             }
             StepKind::Sandbox(sandbox) => {
                 cover_globs(&sandbox.reads);
-                match sandbox.run.render(known) {
-                    Ok(cairn_language::Command::Shell(script)) => self.cover_words(&script),
-                    Ok(cairn_language::Command::Argv(words)) => words.iter().for_each(|word| self.cover_if_file(word)),
-                    Err(_) => {}
-                }
+                sandbox.run.render(known).iter().for_each(|command| self.cover_command(command));
+                sandbox.check.iter().for_each(cover_check);
             }
             StepKind::Capability(call) => {
                 if let Ok(Value::Object(arguments)) = call.arguments.render(known) {
@@ -147,12 +150,28 @@ impl Resolver<'_> {
 
     /// A prompt or a command names a file by its path, as `python publish.py` does.
     fn cover_words(&self, text: &str) {
-        let words =
-            text.split(|letter: char| letter.is_whitespace() || "\"'`<>()[]{},;:|&=，。：「」（）".contains(letter));
-        words
-            .map(|word| word.trim_end_matches('.'))
-            .filter(|word| word.contains(['.', '/']))
-            .for_each(|word| self.cover_if_file(word));
+        words(text).filter(|word| word.contains(['.', '/'])).for_each(|word| self.cover_if_file(word));
+        // The author's own text is the same for every element, so it is searched this closely only once.
+        if self.values.element.is_none() {
+            for quote in ['"', '\'', '`'] {
+                text.split(quote).skip(1).for_each(|quoted| self.cover_if_file(quoted));
+            }
+        }
+    }
+
+    /// In a script any word may be a file, as in `sh publish`, or a glob, as in `cat drafts/*.md`.
+    fn cover_command(&self, command: &Command) {
+        match command {
+            Command::Argv(arguments) => arguments.iter().for_each(|argument| self.cover_if_file(argument)),
+            Command::Shell(script) => {
+                self.cover_words(script);
+                if self.values.element.is_none() {
+                    words(script).for_each(|word| self.cover_if_file(word));
+                    let patterns = words(script).filter(|word| word.contains(['*', '?']) && word.contains(['.', '/']));
+                    patterns.filter_map(|word| Glob::new(word).ok()).for_each(|glob| _ = self.scope.cover_glob(&glob));
+                }
+            }
+        }
     }
 
     fn cover_if_file(&self, text: &str) {
@@ -167,6 +186,11 @@ impl Resolver<'_> {
             self.scope.cover_file(&path);
         }
     }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| letter.is_whitespace() || "\"'`<>()[]{},;:|&=，。：「」（）".contains(letter))
+        .map(|word| word.trim_end_matches('.'))
 }
 
 impl Values<'_> {
