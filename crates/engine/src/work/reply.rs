@@ -15,9 +15,15 @@ pub(super) fn ask_for(outputs: &Outputs) -> String {
 /// The fields in a reply. Models like to put a fence or a sentence around the object.
 pub(super) fn fields(reply: &str, outputs: &Outputs) -> Result<Fields, StepError> {
     let bare = unfenced(reply).map_or(reply, |(_, inner)| inner);
-    let value = serde_json::from_str(bare).or_else(|error| {
-        let embedded = bare.find('{').zip(bare.rfind('}')).and_then(|(start, end)| bare.get(start..=end));
-        embedded.map_or(Err(error), serde_json::from_str::<Value>)
+    let embedded = |text: &str| {
+        let (start, end) = text.find('{').zip(text.rfind('}'))?;
+        Some(serde_json::from_str::<Value>(text.get(start..=end)?))
+    };
+    let value = serde_json::from_str::<Value>(bare).or_else(|error| embedded(bare).unwrap_or(Err(error)));
+    // The sentences around a fenced object may have braces of their own.
+    let value = value.or_else(|error| match bare.split("```").collect::<Vec<_>>()[..] {
+        [_, fenced, _] => embedded(fenced).unwrap_or(Err(error)),
+        _ => Err(error),
     });
     let value = value.map_err(|error| StepError::Rejected(format!("the reply is not a JSON object: {error}")))?;
     outputs.verify(&value).map_err(StepError::Rejected)
