@@ -25,6 +25,10 @@ impl Frame {
         self.steps.read().contains(step)
     }
 
+    pub fn steps(&self) -> Vec<Arc<str>> {
+        self.steps.read().iter().cloned().collect()
+    }
+
     /// Code does not declare its steps; each joins when an element first reaches it.
     pub fn admit(&self, step: &Arc<str>) {
         if !self.holds(step) {

@@ -167,6 +167,10 @@ impl Resolver<'_> {
                 self.cover_words(script);
                 if self.values.element.is_none() {
                     words(script).for_each(|word| self.cover_if_file(word));
+                    let folders = words(script).filter_map(|word| WorkspacePath::new(word).ok());
+                    let trees =
+                        folders.filter_map(|folder| Glob::new(&format!("{}/**/*", Glob::escape(folder.as_str()))).ok());
+                    trees.for_each(|tree| _ = self.scope.cover_glob(&tree));
                     let patterns = words(script).filter(|word| word.contains(['*', '?']) && word.contains(['.', '/']));
                     patterns.filter_map(|word| Glob::new(word).ok()).for_each(|glob| _ = self.scope.cover_glob(&glob));
                 }

@@ -5,6 +5,7 @@
 //! again (`unwind`). That is why a workflow never invalidates itself, and why an incremental run leaves what a run from
 //! nothing would.
 
+mod conceal;
 mod record;
 mod recover;
 mod unwind;
@@ -66,9 +67,17 @@ struct Book {
     executing: FxHashSet<Writer>,
     /// Hashes of folders' names, which hold until the walk passes another step outside a map.
     listings: FxHashMap<WorkspacePath, Fingerprint>,
+    /// Folders in which later steps' files are concealed, and the writes that were shelved to conceal anything.
+    cleared: FxHashSet<WorkspacePath>,
+    concealed: Vec<Write>,
 }
 
 impl Book {
+    fn forget_folders(&mut self) {
+        self.listings.clear();
+        self.cleared.clear();
+    }
+
     fn relation(&self, position: &Position, by: &Writer) -> Relation {
         if by.workflow != position.writer.workflow {
             return Relation::Foreign;
@@ -126,7 +135,7 @@ impl Ledger {
                 let mut book = self.book.lock();
                 book.unchecked.extend(outputs.cloned());
                 book.passed.insert(position.writer.clone(), None);
-                book.listings.clear();
+                book.forget_folders();
             }
         }
     }
@@ -136,7 +145,7 @@ impl Ledger {
         let mut book = self.book.lock();
         book.passed_steps.extend(steps);
         book.unchecked.extend(unchecked);
-        book.listings.clear();
+        book.forget_folders();
     }
 
     /// Whether the walk had wholly passed `step` before it came to `position`, or to its map.
@@ -150,6 +159,7 @@ impl Ledger {
     pub fn close(&self) -> Result<(), FileError> {
         let cut_short: Vec<Writer> = self.book.lock().executing.iter().cloned().collect();
         let undone = cut_short.into_iter().try_for_each(|writer| self.abandon(&Position { writer, element: None }));
-        undone.and(self.book.lock().history.close(self.workspace()))
+        let mut book = self.book.lock();
+        undone.and(self.reveal(&mut book)).and(book.history.close(self.workspace()))
     }
 }

@@ -141,11 +141,16 @@ impl Ledger {
     }
 
     /// The step's entry is written: its writes stand, and what its last execution made and this one did not is retired.
-    pub fn commit(&self, position: &Position) -> Result<(), FileError> {
+    pub fn commit(&self, position: &Position, accumulates: bool) -> Result<(), FileError> {
         let mut book = self.book.lock();
         book.executing.remove(&position.writer);
         self.discard_shelved(&mut book, &position.writer)?;
         book.close_writes(&position.writer);
+        for write in
+            book.history.by(&position.writer).iter().filter(|write| accumulates && write.status == Status::Done)
+        {
+            book.history.mark(write, Status::Kept);
+        }
         Ok(())
     }
 

@@ -13,7 +13,12 @@ const RETIRED: &str = ".retired";
 
 impl Book {
     /// The newest writes to `path`, as far as they are finished, unbroken by outside changes and `undoable`.
-    fn undoable(&self, path: &WorkspacePath, present: State, undoable: impl Fn(&Write) -> bool) -> Vec<Write> {
+    pub(super) fn undoable(
+        &self,
+        path: &WorkspacePath,
+        present: State,
+        undoable: impl Fn(&Write) -> bool,
+    ) -> Vec<Write> {
         let mut state = present;
         let unbroken = |write: &&Write| leads_to(write, std::mem::replace(&mut state, write.before));
         self.standing(path)
@@ -83,7 +88,7 @@ impl Ledger {
     }
 
     /// Takes back the newest writes to one path, given newest first, and says whether it could.
-    fn shelve(&self, book: &mut Book, writes: &[Write]) -> Result<bool, FileError> {
+    pub(super) fn shelve(&self, book: &mut Book, writes: &[Write]) -> Result<bool, FileError> {
         let (Some(top), Some(lowest)) = (writes.first(), writes.last()) else { return Ok(false) };
         let is_in_use =
             top.after == Some(State::Folder) && self.workspace().list(&top.path).is_ok_and(|held| !held.is_empty());
@@ -129,18 +134,24 @@ impl Ledger {
         let (removals, creations): (Vec<_>, Vec<_>) =
             shelved.into_iter().partition(|write| write.after == Some(State::Absent));
         for write in creations.into_iter().rev().chain(removals) {
-            book.history.mark(&write, Status::Gone);
-            let Some(after) = write.after.filter(|after| wanted(&write) && self.vault().holds(*after)) else {
-                continue;
-            };
-            if self.workspace().state(&write.path)? == write.before {
-                self.vault().keep(&write.path, write.before)?;
-                book.history.record(Write { id: book.history.next_id(), status: Status::Done, ..write.clone() });
-                book.history.flush(self.workspace())?;
-                self.vault().restore(&write.path, after)?;
+            if !wanted(&write) || !self.remake(book, &write)? {
+                book.history.mark(&write, Status::Gone);
             }
         }
         Ok(())
+    }
+
+    /// Makes a shelved write again, if its path is as that write found it, and says whether it did.
+    pub(super) fn remake(&self, book: &mut Book, write: &Write) -> Result<bool, FileError> {
+        let Some(after) = write.after.filter(|after| self.vault().holds(*after)) else { return Ok(false) };
+        if self.workspace().state(&write.path)? != write.before {
+            return Ok(false);
+        }
+        self.vault().keep(&write.path, write.before)?;
+        book.history.mark(write, Status::Gone);
+        book.history.record(Write { id: book.history.next_id(), status: Status::Done, ..write.clone() });
+        book.history.flush(self.workspace())?;
+        self.vault().restore(&write.path, after).map(|_| true)
     }
 
     /// Forgets a step's shelved writes. A file that is gone as a result can still be found among the retired ones.

@@ -212,6 +212,11 @@ impl Ledger {
         {
             return Ok(Output::Shelved);
         }
+        // The steps have been reordered, and this one built on what is now a later step's work.
+        let beneath = book.standing(path).skip_while(|write| write.by != position.writer).nth(1);
+        if let Some(later) = beneath.filter(|write| self.is_premature(&book, position, write)) {
+            return Ok(Output::Overwritten(later.by.clone()));
+        }
         for write in book.standing(path) {
             if state == left || !leads_to(write, state) {
                 break;

@@ -54,7 +54,7 @@ impl fmt::Display for Stale {
             Self::OutputBack(path) => write!(out, "`{path}`, which it removed, is back"),
             Self::OutputTorn(path) => write!(out, "its output `{path}` did not reach the disk whole"),
             Self::OutputOverwritten(path, by) => {
-                write!(out, "its output `{path}` was overwritten by `{}` of `{}`", by.step, by.workflow)
+                write!(out, "its output `{path}` was also written by `{}` of `{}`", by.step, by.workflow)
             }
             Self::EffectGone => write!(out, "its effect no longer exists"),
         }

@@ -78,6 +78,8 @@ struct Due<'a> {
     ingredients: Ingredients,
     previous: Option<Entry>,
     reason: Stale,
+    /// Whether each execution adds to the last, so that later runs must find its files as they are.
+    is_record: bool,
 }
 
 impl Scope {
@@ -117,8 +119,9 @@ impl Scope {
                 .pass(&position, previous.iter().flat_map(|entry| entry.wrote.keys()).collect::<Vec<_>>().into_iter());
             return Err(Interrupt::Unknown);
         }
+        let is_record = !work.policy().cache;
         // Boxed, so that the many steps which are reused do not carry room for an execution.
-        Box::pin(self.execute(Due { place, key, position, ingredients, previous, reason }, work)).await
+        Box::pin(self.execute(Due { place, key, position, ingredients, previous, reason, is_record }, work)).await
     }
 
     fn entry(&self, step: &str, key: &ElementKey) -> Result<Option<Entry>, Interrupt> {
@@ -239,7 +242,7 @@ impl Scope {
         fault_point("before-entry");
         pass.journal.write_file(&pass.journal.entry_path(&due.place.step, &due.key), entry)?;
         fault_point("after-entry");
-        pass.ledger.commit(&due.position)?;
+        pass.ledger.commit(&due.position, due.is_record)?;
         for (path, copy) in &record.saved {
             if entry.wrote.contains_key(path) {
                 let message =

@@ -89,8 +89,8 @@ impl Trace {
     /// The path itself, not what a link there leads to, provided that something is there.
     fn existing(&self, path: &WorkspacePath) -> Result<WorkspacePath, FileError> {
         let real = self.workspace().resolve_folder_of(path)?;
+        self.note_probe(&real);
         if self.workspace().metadata(&real).is_none() {
-            self.note_probe(&real);
             return Err(FileError::new(path, FileErrorKind::Missing));
         }
         Ok(real)
@@ -111,6 +111,7 @@ impl Trace {
         if self.boundary().hides(&real) || (real.is_in_journals() && self.0.step.is_some()) {
             return Err(FileError::new(path, FileErrorKind::Private));
         }
+        self.watching(&real);
         Ok(real)
     }
 }

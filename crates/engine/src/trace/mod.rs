@@ -132,7 +132,7 @@ impl Trace {
         if let Some((pass, position)) = self.watching(folder)
             && !self.0.record.lock().dependencies.listed.contains_key(folder)
         {
-            match pass.ledger.listing(position, folder) {
+            match pass.ledger.conceal_within(position, folder).and_then(|()| pass.ledger.listing(position, folder)) {
                 Ok(names) => drop(self.0.record.lock().dependencies.listed.insert(folder.clone(), names)),
                 Err(_) => self.note_untraceable(),
             }
@@ -198,7 +198,9 @@ impl Trace {
         }
         let saved = match &self.0.step {
             _ if is_interpreter_cache(path) => return Ok(()),
-            Some((pass, position)) => pass.ledger.begin_write(position, path, after)?,
+            Some((pass, position)) => {
+                pass.ledger.conceal(position, path).and_then(|()| pass.ledger.begin_write(position, path, after))?
+            }
             None if self.0.record.lock().written.contains(path) => None,
             None => Vault(&self.0.workspace).save(path, self.0.workspace.state(path)?)?,
         };
@@ -224,10 +226,14 @@ impl Trace {
         Ok(())
     }
 
-    /// The pass, if using `path` is a dependency: reading back its own writes is not.
+    /// Readies `path` for use, and gives the pass if that is a dependency: reading back its own writes is not.
     fn watching(&self, path: &WorkspacePath) -> Option<&(Arc<Shared>, Position)> {
         let ignored = path.is_in_journals() || is_interpreter_cache(path) || self.0.boundary.hides(path);
-        self.0.step.as_ref().filter(|_| !ignored && !self.0.record.lock().written.contains(path))
+        let step = self.0.step.as_ref().filter(|_| !ignored && !self.0.record.lock().written.contains(path))?;
+        if step.0.ledger.conceal(&step.1, path).is_err() {
+            self.note_untraceable();
+        }
+        Some(step)
     }
 
     /// The first sight of each thing stands, so that a change during the step makes it stale.

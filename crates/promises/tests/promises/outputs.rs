@@ -126,6 +126,38 @@ fn a_glob_does_not_feed_on_its_outputs_even_after_an_edit() {
 }
 
 #[test]
+fn a_step_does_not_find_what_later_steps_made_and_that_is_back_while_a_gate_waits() {
+    let mut folder = Folder::new();
+    folder.write("a.md", "1");
+    folder
+        .define([
+            shell("join", "cat *.md > all"),
+            reader("peek", "summary.md"),
+            gate("review"),
+            shell("publish", "cp all summary.md"),
+        ])
+        .pause();
+    folder.approve();
+    folder.write("a.md", "2");
+    folder.delete(".workflow/w/step_peek/main.json");
+    folder.pause();
+    assert!(folder.fields("peek")["text"].as_str().unwrap().contains("does not exist"));
+    assert_eq!((folder.read("all").unwrap(), folder.read("summary.md").unwrap()), ("2".into(), "1".into()));
+    folder.approve();
+    assert_eq!(folder.read("summary.md").unwrap(), "2");
+}
+
+#[test]
+fn steps_that_append_to_one_file_can_be_inserted_and_reordered() {
+    let mut folder = Folder::new();
+    for order in ["b", "ab", "bca", "c"] {
+        folder.define(order.chars().map(|name| shell(&name.to_string(), &format!("printf {name} >> log")))).finish();
+        assert_eq!(folder.read("log").unwrap(), order);
+        assert_eq!(folder.finish(), NOTHING);
+    }
+}
+
+#[test]
 fn losing_the_history_costs_at_most_a_rerun() {
     let mut folder = Folder::new();
     folder.define([say("a", "draft", "x.md"), shell("b", "cat x.md > y.md")]).finish();
