@@ -41,7 +41,7 @@ pub async fn execute(arguments: Arguments, context: &Context) -> Result<Exit> {
         let run = run?;
         let Some(plan) = run.pending_steer.as_ref().filter(|_| context.may_ask()) else { return report(context, &run) };
         terminal::print(steer::plan(plan))?;
-        _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
+        prompt::discard_typed();
         terminal::tell("\nType approve, reject, another instruction, or nothing to decide later.");
         let line = context.interrupt().run_until_cancelled(prompt::read_line("> ")).await.flatten().unwrap_or_default();
         match line.trim().to_lowercase().as_str() {

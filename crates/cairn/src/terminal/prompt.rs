@@ -22,13 +22,17 @@ pub async fn read_line(prompt: &str) -> Option<String> {
     receiver.await.ok()??.ok()
 }
 
+/// Keys that were pressed during a wait must not answer a question that nobody has seen.
+pub fn discard_typed() {
+    _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+}
+
 /// Shows a gate and takes its decision; none if the person puts it off.
 pub async fn decide(pending: &PendingDecision, failed: &[Failure]) -> Result<Option<DecisionRequest>> {
     let request = DecisionRequest { digest: Some(pending.digest.to_string()), ..DecisionRequest::default() };
     let mut draft = Draft { shown: pending.clone(), request };
     let mut extent = Some(Extent::Start(LIST));
-    // Keys that were pressed during the run must not answer a question that nobody has seen.
-    _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    discard_typed();
     loop {
         if let Some(extent) = extent.take() {
             print(format_args!("\n{}", review(&draft.shown, failed, extent)))?;

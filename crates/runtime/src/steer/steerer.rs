@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cairn_engine::{AgentWork, Pass, PlannedStep, StepContext, StepError};
 use cairn_language::{OutputField, Outputs, ValueType};
 use cairn_workspace::decode_text;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -21,6 +21,8 @@ const RETRIES: u32 = 2;
 const PART_BYTES: usize = 4000;
 const RECENT_MESSAGES: u32 = 12;
 const KEYS_SHOWN: usize = 20;
+/// Providers limit the length of an `enum`.
+const MOST_CHOICES: usize = 100;
 
 const TASK: &str = "A person wants to change a workflow run. Propose the smallest plan that does what they ask. A plan \
 can rewrite input files, and can name steps to redo. A step whose inputs change is redone without being named. A plan \
@@ -40,7 +42,18 @@ pub(super) struct ProposedEdit {
     pub content: String,
 }
 
-fn outputs() -> Outputs {
+/// The schema of an entry of `invalidate`. A small model makes names up unless it is held to the real ones.
+fn step_names(planned: &[PlannedStep]) -> Value {
+    let elements = planned.iter().filter(|planned| !matches!(&*planned.key, "main" | "*"));
+    let elements = elements.map(|planned| format!("{}/{}", planned.step, planned.key));
+    let names: IndexSet<_> = planned.iter().map(|planned| planned.step.to_string()).chain(elements).collect();
+    match names.len() {
+        1..=MOST_CHOICES => json!({"type": "string", "enum": Vec::from_iter(names)}),
+        _ => json!({"type": "string"}),
+    }
+}
+
+fn outputs(step_names: Value) -> Outputs {
     let field = |value_type: ValueType, description: &str, elements: Option<Value>| OutputField {
         description: Some(description.to_owned()),
         elements,
@@ -48,11 +61,11 @@ fn outputs() -> Outputs {
     };
     let edit = Outputs::from_iter([("path", ValueType::Str), ("content", ValueType::Str)]).json_schema();
     let edits = r#"each file to rewrite, as {"path": its path, "content": its whole new text as a string}"#;
-    let steps = r#"each step to redo, as "step", or as "step/key" for one element"#;
+    let steps = "the names of the steps to redo, often none; for one element, add a slash and its key";
     Outputs::from_iter([
         ("rationale", field(ValueType::Str, "one sentence that says what the plan does", None)),
         ("input_edits", field(ValueType::List, edits, Some(edit))),
-        ("invalidate", field(ValueType::List, steps, Some(json!({"type": "string"})))),
+        ("invalidate", field(ValueType::List, steps, Some(step_names))),
     ])
 }
 
@@ -60,9 +73,15 @@ impl ItemHandle {
     /// Asks until a proposal passes every check, and is stored as the run's plan.
     pub(super) async fn ask_steerer(&self, record: &Record, instruction: &str) -> Result<()> {
         let (loaded, pass) = self.next_pass(record, &self.workspace()?).await?;
-        let prompt = self.briefing(record, &loaded, &pass, instruction).await?;
+        let planned = {
+            let _hold = self.runtime.hold(&self.item).await?;
+            pass.clone().preview(&*loaded.workflow, &[]).await
+        };
+        let outputs = outputs(step_names(planned.as_deref().unwrap_or_default()));
+        let steps = planned.map_or_else(|error| error, |planned| describe_steps(&planned));
+        let prompt = self.briefing(record, &loaded, &pass, steps, instruction).await?;
         // With no `tools` named, a turn has the profile's read-only ones.
-        let work = AgentWork { prompt, outputs: Some(Cow::Owned(outputs())), retries: RETRIES, ..AgentWork::default() };
+        let work = AgentWork { prompt, outputs: Some(Cow::Owned(outputs)), retries: RETRIES, ..AgentWork::default() };
         let context = StepContext::detached("steer", pass.workspace, pass.boundary, pass.services, Arc::new(|_| {}));
         let refusal = &Mutex::new(None);
         let check = |result: &Value| {
@@ -81,11 +100,7 @@ impl ItemHandle {
         })
     }
 
-    async fn briefing(&self, record: &Record, loaded: &Loaded, pass: &Pass, instruction: &str) -> Result<String> {
-        let planned = {
-            let _hold = self.runtime.hold(&self.item).await?;
-            pass.clone().preview(&*loaded.workflow, &[]).await
-        };
+    async fn briefing(&self, record: &Record, loaded: &Loaded, pass: &Pass, steps: String, instruction: &str) -> Result<String> {
         let said = self.messages(None, Some(RECENT_MESSAGES)).await?;
         let said: Vec<_> =
             said.iter().map(|message| abridged(&narrate(message), PART_BYTES / 10).into_owned()).collect();
@@ -101,7 +116,7 @@ impl ItemHandle {
             ("workflow", String::new(), loaded.source_text.to_string()),
             ("run", String::new(), describe_run(&at_rest.run)),
             ("transcript", String::new(), said.join("\n")),
-            ("steps", String::new(), planned.map_or_else(|error| error, |planned| describe_steps(&planned))),
+            ("steps", String::new(), steps),
             ("file", format!(" path=\"{input}\""), inputs),
             ("replaced-instruction", String::new(), unanswered.unwrap_or_default()),
         ];

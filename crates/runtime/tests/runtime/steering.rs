@@ -66,6 +66,8 @@ async fn the_reach_is_the_engines_and_approval_does_just_that() {
 #[tokio::test]
 async fn a_new_file_and_one_key_of_a_map_are_within_reach() {
     let site = Site::new();
+    // A server is sent a schema only when no tool is on offer.
+    site.put("apps/test/profiles/default/_profile.json", r#"{"tools": []}"#);
     let map = json!({"type": "map", "name": "all", "over": "in/*", "do": [agent("one", "ECHO <<{item}>>")]});
     let item = formal(&site, &[map]).await;
     for path in ["in/a", "in/b"] {
@@ -75,6 +77,7 @@ async fn a_new_file_and_one_key_of_a_map_are_within_reach() {
     site.model.asked("ECHO");
     let shown = steer(&site, &item, &done, plan(&[("in/c", "new")], &["all/in/b"])).await.pending_steer.unwrap();
     assert_eq!(shown.invalidate, ["one/in/b"]);
+    assert!(site.model.calls()[0].body.to_string().contains(r#""enum":["one","one/in/a","one/in/b"]"#));
     assert_eq!((shown.reach.steps[0].rerun, shown.reach.steps[0].kept), (2, 1));
     approve(&item, &done).await;
     assert_eq!(site.model.asked("ECHO"), ["in/b", "in/c"]);
