@@ -1,19 +1,27 @@
 //! Who is asking.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use axum::body::Body;
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::{HeaderName, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use cairn_runtime::{Actor, Runtime};
+use futures_util::StreamExt;
 
 use crate::Problem;
+use crate::api::EVENT_STREAM;
 use crate::problem::Result;
 use crate::server::App;
+
+/// An answer that took longer has waited for something, and its reader may have been signed out meanwhile.
+const PROMPT: Duration = Duration::from_secs(1);
 
 /// The one place where a request becomes a user. Implement it to put your own sign-in in front of Cairn.
 #[async_trait]
@@ -81,16 +89,41 @@ pub(crate) async fn require_user(State(app): State<App>, request: Request, next:
     if bearer_token(&head).is_some_and(|token| credentials.is_in_force(token)) {
         return Ok(credentials.answer(Request::from_parts(head, body)).await);
     }
-    let Some(actor) = app.identity.get_user(&head, &app.runtime).await? else {
-        let detail = "this needs a token that is in force, sent as `Authorization: Bearer TOKEN`";
-        return Ok(([(WWW_AUTHENTICATE, "Bearer")], Problem::new(StatusCode::UNAUTHORIZED, detail)).into_response());
-    };
+    let Some(actor) = app.identity.get_user(&head, &app.runtime).await? else { return Ok(unauthorized()) };
     tracing::Span::current().record("user", actor.id.as_str());
     if is_forged(&head) {
         return Err(Problem::new(StatusCode::FORBIDDEN, "a page of another site may not change anything here"));
     }
+    let sign_in = Arc::new(SignIn { app: app.clone(), request: head.clone(), actor: actor.clone() });
     head.extensions.insert(actor);
-    Ok(next.run(Request::from_parts(head, body)).await)
+    let began = Instant::now();
+    let response = next.run(Request::from_parts(head, body)).await;
+    if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == EVENT_STREAM) {
+        let (head, events) = response.into_parts();
+        let events = events.into_data_stream().take_while(move |_| sign_in.clone().still_holds());
+        return Ok(Response::from_parts(head, Body::from_stream(events)));
+    }
+    let has_waited = sign_in.request.method.is_safe() && began.elapsed() > PROMPT;
+    Ok(if has_waited && !sign_in.still_holds().await { unauthorized() } else { response })
+}
+
+fn unauthorized() -> Response {
+    let detail = "this needs a token that is in force, sent as `Authorization: Bearer TOKEN`";
+    ([(WWW_AUTHENTICATE, "Bearer")], Problem::new(StatusCode::UNAUTHORIZED, detail)).into_response()
+}
+
+/// What a request proved. A stream or a wait can outlast it.
+struct SignIn {
+    app: App,
+    request: Parts,
+    actor: Actor,
+}
+
+impl SignIn {
+    async fn still_holds(self: Arc<Self>) -> bool {
+        let user = self.app.identity.get_user(&self.request, &self.app.runtime).await;
+        user.is_ok_and(|user| user.as_ref() == Some(&self.actor))
+    }
 }
 
 /// Tells the web app of a user whom a proxy has signed in. It asks anyone else to sign in, and guards its own changes.

@@ -173,7 +173,8 @@ impl ItemHandle {
             Ok::<_, RuntimeError>(())
         };
         match tokio::time::timeout(patience.unwrap_or(Duration::MAX), resting).await.unwrap_or(Ok(())) {
-            Ok(()) | Err(RuntimeError::Unrecorded(_)) => self.run(id).await,
+            // A wait can outlast its user's membership.
+            Ok(()) | Err(RuntimeError::Unrecorded(_)) => self.runtime.item(&self.actor, &self.item.id).await?.run(id).await,
             Err(error) => Err(error),
         }
     }

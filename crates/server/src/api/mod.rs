@@ -29,6 +29,7 @@ use axum::middleware::from_fn_with_state;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use description::openapi;
+pub(crate) use stream::EVENT_STREAM;
 
 use crate::identity::require_user;
 use crate::server::App;

@@ -21,7 +21,7 @@ use crate::problem::Result;
 
 /// Shorter than the time for which proxies keep an idle connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
-pub(super) const EVENT_STREAM: &str = "text/event-stream";
+pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 /// Asks nginx to pass each chunk on at once.
 pub(super) const UNBUFFERED: (HeaderName, &str) = (HeaderName::from_static("x-accel-buffering"), "no");
 const COMMENT: &str = ":\n\n";

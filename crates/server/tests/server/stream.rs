@@ -82,3 +82,18 @@ async fn stopping_closes_streams_and_the_next_server_continues_the_run() {
     assert_eq!(run.rest().await["status"], "done");
     assert_eq!(site.model.asked("ECHO"), ["once"]);
 }
+
+#[tokio::test]
+async fn a_stream_ends_with_its_token() {
+    let site = Site::start().await;
+    let user = site.user("clerk").await;
+    let item = user.item().await;
+    item.define(json!([gate(), agent("a", "ECHO <<private>>")])).await;
+    let run = item.run().await;
+    let mut stream = run.request(Method::GET, "/stream").send().await.unwrap();
+    read_until(&mut stream, "awaiting_human").await;
+    let tokens = user.get("/users/clerk/tokens").await.each("tokens", "id");
+    user.delete(&format!("/users/clerk/tokens/{}", tokens[0].as_str().unwrap())).await.ok();
+    site.admin.visiting(&run).post("/decisions", json!({"choice": "approve"})).await.ok();
+    assert_eq!(events(&stream.text().await.unwrap()), []);
+}
