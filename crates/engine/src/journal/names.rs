@@ -43,6 +43,15 @@ impl Journal {
         steps.iter().zip(names).map(|(step, name)| name.unwrap_or_else(|| distinct(step)).into()).collect()
     }
 
+    /// The steps that `name` stands for. A map or a switch does no work of its own, so it stands for those within it.
+    pub fn steps_meant_by(&self, name: &str, plan: Option<&Plan>) -> Vec<Arc<str>> {
+        let names = plan.map(|plan| self.names(plan)).unwrap_or_default();
+        let Some(found) = plan.and_then(|plan| plan.walk().find(|step| *names[step.index] == *name)) else {
+            return vec![name.into()];
+        };
+        found.walk().filter(|inner| inner.branches().next().is_none()).map(|inner| names[inner.index].clone()).collect()
+    }
+
     pub(crate) fn remember_names(&self, plan: &Plan, names: &[Arc<str>]) -> Result<(), FileError> {
         let certain: BTreeSet<usize> =
             outside_maps(&plan.steps).iter().filter(|step| step.name.is_some()).map(|step| step.index).collect();

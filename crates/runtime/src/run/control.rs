@@ -70,24 +70,30 @@ impl ItemHandle {
         Ok(self.queued(record, None))
     }
 
-    /// Deletes a step's entry, for one key or for all, and queues the same run again.
+    /// Deletes a step's entry, for one key or for all, and queues the same run again. A map stands for its steps.
     pub async fn redo(&self, id: &RunId, step: &str, key: Option<&str>) -> Result<Run> {
         let (this, id, step, key) = (self.clone(), id.clone(), step.to_owned(), key.map(str::to_owned));
         self.runtime.uninterrupted(async move { this.redo_once(id, step, key).await }).await
     }
 
     async fn redo_once(&self, id: RunId, step: String, key: Option<String>) -> Result<Run> {
-        let run = self.record(&id).await?.run;
+        let record = self.record(&id).await?;
         let (hold, active) = self.hold_at_rest().await?;
         if let Some(other) = active.filter(|active| active.run.id != id) {
             return Err(other.is_in_the_way());
         }
         let workspace = hold.workspace.clone();
+        let plan = self.runtime.reload(&self.item, &record, &workspace).await?.plan;
+        let journal = Journal::open(workspace.clone(), &record.run.workflow_id)?;
         blocking(move || {
-            let was_known = Journal::open(workspace.clone(), &run.workflow_id)?.invalidate(&step, key.as_deref())?;
+            let mut was_known = false;
+            for meant in journal.steps_meant_by(&step, plan.as_deref()) {
+                was_known |= journal.invalidate(&meant, key.as_deref())?;
+            }
             if !was_known {
                 let element = key.map(|key| format!(" for `{key}`")).unwrap_or_default();
-                return Err(RuntimeError::NotFound(format!("the journal has no step `{step}`{element}")));
+                let hint = if plan.is_none() { "; to redo a map in code, name a step within it" } else { "" };
+                return Err(RuntimeError::NotFound(format!("the journal has no step `{step}`{element}{hint}")));
             }
             Ok(workspace.sync()?)
         })

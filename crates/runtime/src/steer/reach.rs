@@ -93,18 +93,12 @@ impl Drop for Layer<'_> {
     }
 }
 
-/// A map or a switch does no work of its own, so its name stands for the steps within it.
+/// The names, with each map and switch replaced by the steps within it.
 fn expand(names: &[String], plan: Option<&Plan>, journal: &Journal) -> Vec<String> {
-    let step_names = plan.map(|plan| journal.names(plan)).unwrap_or_default();
-    let mut expanded = IndexSet::new();
+    let (mut expanded, mut meanings) = (IndexSet::new(), IndexMap::new());
     for name in names {
         let (step, key) = split(name);
-        let Some(found) = plan.and_then(|plan| plan.walk().find(|found| *step_names[found.index] == *step)) else {
-            expanded.insert(name.clone());
-            continue;
-        };
-        let working =
-            found.walk().filter(|inner| inner.branches().next().is_none()).map(|inner| &step_names[inner.index]);
+        let working = meanings.entry(step).or_insert_with(|| journal.steps_meant_by(step, plan)).iter();
         expanded.extend(working.map(|step| key.map_or_else(|| step.to_string(), |key| format!("{step}/{key}"))));
     }
     expanded.into_iter().collect()

@@ -104,6 +104,10 @@ async fn elements_have_sub_logs_and_one_can_be_redone() {
     site.model.asked("ECHO");
     assert_eq!(refusal(item.redo(&done.id, "ghost", None).await), Some(ErrorKind::NotFound));
     let again = rest(&item, &item.redo(&done.id, "one", Some("2")).await.unwrap()).await;
-    assert_eq!((again.id, again.status), (done.id, Status::Done));
+    assert_eq!((&again.id, again.status), (&done.id, Status::Done));
     assert_eq!(site.model.asked("ECHO"), ["2"]);
+    for (key, count) in [(Some("1"), 1), (None, 3)] {
+        rest(&item, &item.redo(&done.id, "all", key).await.unwrap()).await;
+        assert_eq!(site.model.asked("ECHO").len(), count);
+    }
 }
