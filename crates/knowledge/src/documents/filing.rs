@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::chunks::{self, Taken};
 use super::records::{self, Record};
-use super::{Content, note_change};
+use super::{Content, note_change, sharers};
 use crate::changes::Author;
 use crate::search::Index;
 use crate::{Result, Role};
@@ -88,6 +88,7 @@ impl Filing {
                 Some(other)
                     if !self.replace && leaving.is_none() && other.latest.fingerprint == content.fingerprint =>
                 {
+                    sharers::add(transaction, &other, &self.author)?;
                     return Ok((self.receipt(other.id, FilingAction::Unchanged, other.path, other.filing), false));
                 }
                 Some(other) if self.replace => (Some(other), None),
@@ -95,6 +96,14 @@ impl Filing {
             },
         };
         let path = path.or_else(|| present.as_ref().map(|present| present.path.clone())).unwrap_or_default();
+        if let Some(leaving) = &leaving {
+            sharers::leave_copy(transaction, index, leaving)?;
+        }
+        match present.as_ref().filter(|present| present.latest.fingerprint != content.fingerprint) {
+            Some(changing) if self.replace => sharers::forget(transaction, changing)?,
+            Some(changing) => sharers::leave_copy(transaction, index, changing)?,
+            None => {}
+        }
 
         let (mut record, action, mut old) = match (present, leaving) {
             (None, None) => return self.create(transaction, index, collection, (source, path), content),
@@ -202,7 +211,7 @@ fn holds(record: &Record, content: &Content) -> bool {
 }
 
 /// A name such as `scan (2).pdf` that no document of the collection has.
-fn free_path(transaction: &Transaction<'_>, collection: i64, path: &str) -> Result<String> {
+pub(super) fn free_path(transaction: &Transaction<'_>, collection: i64, path: &str) -> Result<String> {
     let name_start = path.rfind('/').map_or(0, |slash| slash + 1);
     let (stem, extension) = path.split_at(path.rfind('.').filter(|dot| *dot > name_start).unwrap_or(path.len()));
     let numbered = |number: u64| format!("{stem} ({number}){extension}");

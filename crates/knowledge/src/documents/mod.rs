@@ -3,6 +3,7 @@
 mod chunks;
 mod filing;
 mod records;
+mod sharers;
 
 use cairn_convert::PageReader;
 use cairn_model::ModelError;

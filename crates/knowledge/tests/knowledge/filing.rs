@@ -106,9 +106,10 @@ async fn other_items_files_of_one_name_are_kept_beside_each_other() {
         assert_eq!(item.run(&steps).await, 0);
     }
 
-    // The item that shared the first one's document notices that its text is gone, and files its own.
+    // The item that shared the first one's document keeps its text, without having to run again.
     items[0].write("in/scan.md", "changed");
     items[0].run(&steps).await;
+    assert_eq!(world.search("notes", "one").await, ["in/scan (5).md"]);
     assert_eq!(items[4].run(&steps).await, 1);
     assert_eq!(world.search("notes", "one").await, ["in/scan (5).md"]);
 }

@@ -75,6 +75,20 @@ fn documents(transaction: &Transaction<'_>) -> Result<()> {
     transaction.define(&index("documents", &["origin", "source"]))?;
     transaction.define(
         Table::create()
+            .table("document_sharers")
+            .col(text("document_id"))
+            .col(text("origin"))
+            .col(text("author"))
+            .col(ColumnDef::new("item_id").text())
+            .col(text("source"))
+            .col(text("workflow"))
+            .col(text("step"))
+            .col(text("element"))
+            .primary_key(&mut key(&["document_id", "origin"]))
+            .foreign_key(&mut belongs_to("document_id", "documents")),
+    )?;
+    transaction.define(
+        Table::create()
             .table("document_versions")
             .col(text("document_id"))
             .col(integer("number"))
