@@ -216,10 +216,11 @@ impl Knowledge {
             converted => converted?,
         };
         let unread_pages = std::mem::take(&mut document.unread_pages);
-        let mut chunks = chunks::of_document(document).await;
-        if chunks.is_empty() {
+        // An empty sheet saved as CSV is all separators, and no search could find it.
+        if document.text.chars().all(|each| each.is_whitespace() || each.is_ascii_punctuation()) {
             return Err(KnowledgeError::NoText(name.to_owned()));
         }
+        let mut chunks = chunks::of_document(document).await;
         chunks.extend(chunks::of_digest(digest.as_deref().unwrap_or_default()));
         Ok(Content { fingerprint: Fingerprint::of(&bytes).to_string(), bytes, digest, chunks, unread_pages })
     }

@@ -149,7 +149,9 @@ async fn what_cannot_be_filed_says_why_and_leaves_the_earlier_document() {
     item.run(&[ingest("notes", "a.md")]).await;
     assert!(item.failure(&[ingest("typo", "a.md")]).await.contains("no collection `typo`"));
     assert!(item.failure(&[ingest("notes", "absent.md")]).await.contains("absent.md"));
-    item.write("a.md", " \n\n");
-    assert!(item.failure(&[ingest("notes", "a.md")]).await.contains("holds no text"));
+    for empty in [" \n\n", ",,\n,,\n"] {
+        item.write("a.md", empty);
+        assert!(item.failure(&[ingest("notes", "a.md")]).await.contains("holds no text"));
+    }
     assert_eq!(world.search("notes", "alpha").await, ["a.md"]);
 }
