@@ -30,17 +30,18 @@ impl Journal {
             .filter_map(|step| Some((step, step.name.as_ref()?)))
             .for_each(|(step, name)| offer(step, name));
         for step in &steps {
-            if let Some(name) =
-                remembered.get(&step.signature).filter(|name| *name == step.label() || **name == distinct(step))
-            {
+            if let Some(name) = remembered.get(&step.signature).filter(|name| label_of(name) == step.label()) {
                 offer(step, name);
             }
+        }
+        for (step, name) in edited_calls(&steps, &remembered) {
+            offer(step, name);
         }
         // An unnamed map or switch has no entry, so it leaves its phase's name to a step that has.
         let has_entry = |step: &&&Step| !matches!(step.kind, StepKind::Map(_) | StepKind::Switch(_));
         steps.iter().filter(|step| step.name.is_some()).for_each(|step| offer(step, step.label()));
         steps.iter().filter(has_entry).for_each(|step| offer(step, step.label()));
-        steps.iter().zip(names).map(|(step, name)| name.unwrap_or_else(|| distinct(step)).into()).collect()
+        steps.iter().zip(names).map(|(step, name)| name.unwrap_or_else(|| distinct(step, &mut taken)).into()).collect()
     }
 
     /// The steps that `name` stands for. A map or a switch does no work of its own, so it stands for those within it.
@@ -61,8 +62,48 @@ impl Journal {
     }
 }
 
-fn distinct(step: &Step) -> String {
-    format!("{}.{}", step.label(), Fingerprint::of(&step.signature).short(12))
+fn distinct(step: &Step, taken: &mut BTreeSet<String>) -> String {
+    let mut name = format!("{}.{}", step.label(), Fingerprint::of(&step.signature).short(12));
+    while !taken.insert(name.to_lowercase()) {
+        name.push('0');
+    }
+    name
+}
+
+fn label_of(name: &str) -> &str {
+    name.split_once('.').map_or(name, |(label, _)| label)
+}
+
+/// An edit changes an unnamed step's signature, but a call's effects are known by its name, and must not be repeated.
+/// So where one unnamed step has gone from a map and phase and one call has come, that call keeps the name.
+fn edited_calls<'a>(steps: &[&'a Step], remembered: &'a BTreeMap<String, String>) -> Vec<(&'a Step, &'a str)> {
+    let present: BTreeSet<&str> = steps.iter().map(|step| step.signature.as_str()).collect();
+    let mut gone: BTreeMap<(&str, &str), Vec<&'a str>> = BTreeMap::new();
+    for (signature, name) in remembered.iter().filter(|(signature, _)| !present.contains(signature.as_str())) {
+        if let Some(map) = around_unnamed(signature) {
+            gone.entry((map, label_of(name))).or_default().push(name);
+        }
+    }
+    let mut come: BTreeMap<(&str, &str), Vec<&'a Step>> = BTreeMap::new();
+    for &step in steps {
+        let is_new_call = matches!(step.kind, StepKind::Capability(_)) && !remembered.contains_key(&step.signature);
+        if let Some(map) = around_unnamed(&step.signature).filter(|_| is_new_call) {
+            come.entry((map, step.label())).or_default().push(step);
+        }
+    }
+    let mut edited = Vec::new();
+    for (place, calls) in &come {
+        if let ([call], Some([name])) = (calls.as_slice(), gone.get(place).map(Vec::as_slice)) {
+            edited.push((*call, *name));
+        }
+    }
+    edited
+}
+
+/// For an unnamed step, the signature of the map that it is in; empty outside maps.
+fn around_unnamed(signature: &str) -> Option<&str> {
+    let (map, own) = signature.rsplit_once('/').unwrap_or(("", signature));
+    own.starts_with('~').then_some(map)
 }
 
 fn outside_maps(steps: &[Step]) -> Vec<&Step> {

@@ -122,3 +122,16 @@ async fn a_message_to_nobody_fails() {
     let step = call("tell", "send_notification", json!({"args": {"recipient": "nobody"}}));
     assert!(world.item().await.failure(&[step]).await.contains("no user `nobody`"));
 }
+
+#[tokio::test]
+async fn an_edited_call_without_a_name_keeps_its_entities() {
+    let world = World::new().await;
+    let item = world.item().await;
+    item.write("in/a.md", "alpha");
+    for state in ["new", "open", "closed"] {
+        let mut steps = [notify("{item}"), create(json!({"state": state}))];
+        steps.iter_mut().for_each(|step| _ = step.as_object_mut().unwrap().shift_remove("name"));
+        item.run(&[json!({"type": "map", "over": "in/*", "do": steps})]).await;
+        assert_eq!(issues(&world, &item).await, json!([{"state": state}]));
+    }
+}
