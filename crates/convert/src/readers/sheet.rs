@@ -63,14 +63,16 @@ fn content(sheet: &Worksheet, values: &Values, notes: &Notes) -> String {
             grid.merge_down(first.row, first.col, last.row);
         }
     }
-    let margins = sheet.header_footer.active(&sheet.name);
-    let (headers, footers) = margins.split_at(3);
-    let mut blocks: Vec<String> = headers.iter().flatten().cloned().collect();
-    blocks.push(grid.to_markdown());
+    let mut blocks = vec![grid.to_markdown()];
     blocks.extend(sheet.text_shapes.iter().map(|shape| shape.text.clone()));
     blocks.extend(sheet.chart_text.iter().map(|chart| chart.to_string()));
     blocks.extend(sheet.comments.iter().map(|note| format!("Note on {}: {}", note.cell_ref, notes.text(note))));
-    blocks.extend(footers.iter().flatten().cloned());
+    // LibreOffice gives every sheet a header and a footer, which do not make an empty one worth filing.
+    if blocks.iter().any(|block| !block.trim().is_empty()) {
+        let margins = sheet.header_footer.active(&sheet.name);
+        let (headers, footers) = margins.split_at(3);
+        blocks = headers.iter().flatten().cloned().chain(blocks).chain(footers.iter().flatten().cloned()).collect();
+    }
     blocks.retain(|block| !block.trim().is_empty());
     blocks.join("\n\n")
 }
