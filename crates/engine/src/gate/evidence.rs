@@ -16,6 +16,9 @@ pub(super) struct Evidence {
     pub items: Items,
     /// The version of each element under review.
     pub rows: BTreeMap<String, String>,
+    /// How many `revise` decisions were handed back to code on the way to the question.
+    #[serde(default)]
+    pub revised: usize,
 }
 
 impl Evidence {

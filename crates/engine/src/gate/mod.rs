@@ -18,6 +18,7 @@ use self::question::Question;
 pub use self::review::{Decision, DecisionError, DecisionRequest, PendingDecision, Reviews, Row, RowStatus};
 pub(crate) use self::review::{REJECT, REVISE};
 use crate::ledger::Ledger;
+use crate::pass::Halt;
 use crate::{Action, Entry, Event, Fields, Interrupt, Place, Scope, Seen, StepError, StepRef};
 
 /// A question for a person. Its digest also covers the inputs, every step so far, and whatever was given to
@@ -32,7 +33,7 @@ pub struct Gate {
     pub table: Option<Table>,
     /// The choices on offer.
     pub allow: Vec<String>,
-    /// Whether each `revise` of this run is handed back in turn, for code that loops. If not, the gate just asks again.
+    /// Whether each `revise` is handed back in turn, for code that loops. If not, the gate just asks again.
     pub returns_revisions: bool,
 }
 
@@ -77,11 +78,20 @@ struct Collected {
     /// The earliest gate that was passed on an earlier run's approval.
     carried: Option<Question>,
     visits: FxHashMap<Arc<str>, usize>,
+    /// Whether one of the steps so far executed in this run.
+    has_new_work: bool,
 }
 
 impl Gates {
     pub fn new(reviews: Reviews, collects: bool) -> Self {
         Self { reviews, collects, state: Mutex::default() }
+    }
+
+    /// Notes that the walk has passed a step which executed in this run.
+    pub fn note_new_work(&self) {
+        if self.collects {
+            self.state.lock().has_new_work = true;
+        }
     }
 
     /// Adds a passed step to the evidence, and gives the hash of its result and of what it read.
@@ -202,7 +212,22 @@ impl Scope {
             return Ok(self.pass_gate(place, decision, decisions, FxHashMap::default()));
         }
 
-        let question = Question::new(self, place, gate).map_err(|error| self.failure(place, error, false))?;
+        let revised = if gate.returns_revisions { visit } else { 0 };
+        let question = Question::new(self, place, gate, revised).map_err(|error| self.failure(place, error, false))?;
+        // An earlier run's note lasts as long as the draft that it answered, provided that it led to an approval.
+        if let Some(revision) = revision {
+            let was_approved = decisions.last().is_some_and(|made| ![REVISE, REJECT].contains(&&*made.choice));
+            let is_same_draft = revision.digest == question.digest || !gates.state.lock().has_new_work;
+            if was_approved && is_same_draft {
+                return Ok(self.pass_gate(place, revision, decisions, FxHashMap::default()));
+            }
+            // The disk may hold a later draft than the one in question, and the code may have read that by itself.
+            if pass.preview.is_none()
+                && pass.ledger.put_back(&self.here()).map_err(|error| self.abort(error.to_string()))?
+            {
+                return Err(pass.halt(Halt::Restart));
+            }
+        }
         let approval = decisions.last().filter(|made| {
             ![REVISE, REJECT].contains(&&*made.choice)
                 && made.digest == question.digest

@@ -20,13 +20,13 @@ pub(super) struct Question {
 }
 
 impl Question {
-    pub fn new(scope: &Scope, place: &Place, gate: Gate) -> Result<Self, StepError> {
+    pub fn new(scope: &Scope, place: &Place, gate: Gate, revised: usize) -> Result<Self, StepError> {
         let (pass, here) = (&scope.pass, scope.here());
         let (items, paths) = {
             let state = pass.gates.state.lock();
             (state.items.clone(), state.files.clone())
         };
-        let mut evidence = Evidence { items, ..Evidence::default() };
+        let mut evidence = Evidence { items, revised, ..Evidence::default() };
         let mut files = Vec::with_capacity(paths.len());
         for path in paths {
             // A file that cannot be read fails the step that needs it, not the review of all the others.

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::evidence::Evidence;
+use crate::journal::SHOWN;
 use crate::{Fields, Journal};
 
 pub(crate) const REVISE: &str = "revise";
@@ -176,6 +178,11 @@ impl Reviews {
             by: by.to_owned(),
             at: jiff::Timestamp::now(),
         };
+        // The notes that led to this question are now this run's, whichever run they were given in.
+        let shown: Option<Evidence> = journal.read_file(&journal.gate_file(&pending.gate, SHOWN));
+        for earlier in review.decisions.iter_mut().take(shown.map_or(0, |shown| shown.revised)) {
+            earlier.run = decision.run.clone();
+        }
         journal.write_decision(&pending.gate, &decision, goes_on)?;
         review.decisions.retain(|earlier| *earlier.run == *run && earlier.choice == REVISE);
         review.decisions.push(decision.clone());

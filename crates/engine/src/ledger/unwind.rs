@@ -47,14 +47,7 @@ impl Ledger {
         let mut paths = std::mem::take(&mut book.unchecked);
         paths.extend(position.element.iter().flat_map(|element| element.take_unchecked()));
         paths.extend(own.iter().map(|write| write.path.clone()));
-        for path in paths {
-            let is_covered = book.standing(&path).next().is_some_and(|top| book.is_ahead(position, top));
-            if is_covered && book.has_earlier_write(position, &path) {
-                let writes =
-                    book.undoable(&path, self.workspace().state(&path)?, |write| book.is_ahead(position, write));
-                self.shelve(&mut book, &writes)?;
-            }
-        }
+        self.uncover(&mut book, position, paths)?;
         for write in book.history.by(&position.writer).iter().filter(|write| write.status == Status::Done) {
             // Other elements may be about to write in a folder that this one made.
             let is_shared = write.after == Some(State::Folder) && position.element.is_some();
@@ -65,6 +58,27 @@ impl Ledger {
             }
         }
         Ok(())
+    }
+
+    /// Puts earlier steps' outputs back as they made them, and says whether that changed any.
+    pub fn put_back(&self, position: &Position) -> Result<bool, FileError> {
+        let mut book = self.book.lock();
+        let paths = std::mem::take(&mut book.unchecked);
+        self.uncover(&mut book, position, paths)
+    }
+
+    /// Shelves the writes ahead of `position` that lie over an earlier step's, and says whether there were any.
+    fn uncover(&self, book: &mut Book, position: &Position, paths: Vec<WorkspacePath>) -> Result<bool, FileError> {
+        let mut has_shelved = false;
+        for path in paths {
+            let is_covered = book.standing(&path).next().is_some_and(|top| book.is_ahead(position, top));
+            if is_covered && book.has_earlier_write(position, &path) {
+                let writes =
+                    book.undoable(&path, self.workspace().state(&path)?, |write| book.is_ahead(position, write));
+                has_shelved |= self.shelve(book, &writes)?;
+            }
+        }
+        Ok(has_shelved)
     }
 
     /// Shelves `write` with the writes above it, if all of those are `undoable`; otherwise it is kept.

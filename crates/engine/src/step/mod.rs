@@ -153,6 +153,9 @@ impl Scope {
     /// Moves the walk past a step whose entry is good.
     fn advance(&self, at: &StepRef, position: &Position, entry: &Entry, executed: bool) {
         self.pass.ledger.pass(position, entry.wrote.keys());
+        if entry.run == self.pass.run.id {
+            self.pass.gates.note_new_work();
+        }
         let evidence = self.pass.gates.note_step(at, entry);
         self.element.iter().for_each(|element| element.note_step(&at.step, executed, evidence));
     }

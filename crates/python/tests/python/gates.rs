@@ -78,6 +78,13 @@ async fn a_revise_loop_is_one_gate_and_always_redrafts() {
     }
     assert_eq!(bench.approve().await.done(), r#"{"text":"shorter"}"#);
     assert_eq!(bench.asked(), ["first", "shorter", "shorter"]);
+
+    assert_eq!(bench.run().await.done(), r#"{"text":"shorter"}"#);
+    assert_eq!(bench.executed(), NOTHING);
+
+    bench.write("uploads/new", "");
+    assert_eq!(bench.run().await.paused().summary, json!(r#"{"text":"shorter"}"#));
+    assert_eq!(bench.approve().await.done(), r#"{"text":"shorter"}"#);
 }
 
 #[tokio::test]
