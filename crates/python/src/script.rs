@@ -11,6 +11,8 @@ use cairn_workspace::{Fingerprint, Glob, Hasher, Workspace, decode_text};
 const DEFAULT_INTERPRETER: &str = "python3";
 /// What an approval covers of a profile.
 const PROFILE_CODE: [&str; 2] = ["**/*.py", "**/nodes/**/*"];
+/// Code that has none of these words is taken not to know the date. A false alarm only leaves old outputs in place.
+const CLOCK_WORDS: [&str; 6] = ["date", "datetime", "now", "strftime", "time", "today"];
 
 /// A Python file that defines `async def run(wf, inputs)`, as it was when it was read.
 #[derive(Debug, Clone)]
@@ -20,6 +22,7 @@ pub struct Script {
     pub(crate) interpreter: PathBuf,
     pub(crate) import_from: Vec<PathBuf>,
     version: Fingerprint,
+    reads_clock: bool,
 }
 
 /// A workflow's code could not be read.
@@ -41,7 +44,8 @@ impl Script {
             }
             let source: Arc<str> = decode_text(&std::fs::read(path)?)?.into();
             let (path, version) = (std::path::absolute(path)?, Fingerprint::of(&*source));
-            Ok(Self { path, source, interpreter: DEFAULT_INTERPRETER.into(), import_from: Vec::new(), version })
+            let (interpreter, reads_clock) = (DEFAULT_INTERPRETER.into(), mentions_clock(source.as_bytes()));
+            Ok(Self { path, source, interpreter, import_from: Vec::new(), version, reads_clock })
         };
         read().map_err(|cause| ScriptError { path: path.to_owned(), cause })
     }
@@ -53,7 +57,9 @@ impl Script {
             version.fingerprint(self.version);
             for pattern in PROFILE_CODE {
                 for path in Glob::new(pattern)?.find(&folder)? {
-                    version.part(path.as_str()).part(folder.read(&path)?);
+                    let code = folder.read(&path)?;
+                    self.reads_clock |= mentions_clock(&code);
+                    version.part(path.as_str()).part(code);
                 }
             }
             self.version = version.finish();
@@ -78,9 +84,9 @@ impl Script {
 
     /// The workflow. No interpreter starts until a pass walks it.
     pub fn into_program(self, id: &str, manifest: Manifest) -> Program {
-        let (version, script) = (self.version, Arc::new(self));
+        let (version, reads_clock, script) = (self.version, self.reads_clock, Arc::new(self));
         let run = move |flow, inputs| crate::host::run(script.clone(), flow, inputs);
-        Program::new(id, run).with_manifest(manifest).source(version.as_bytes())
+        Program::new(id, run).with_manifest(manifest).source(version.as_bytes()).reads_clock(reads_clock)
     }
 
     /// Imports it, and says what is wrong: it does not load, it has no `run`, or it names a phase that is not declared.
@@ -92,4 +98,9 @@ impl Script {
     pub(crate) fn name(&self) -> std::borrow::Cow<'_, str> {
         self.path.file_name().unwrap_or_default().to_string_lossy()
     }
+}
+
+fn mentions_clock(code: &[u8]) -> bool {
+    let mut words = code.split(|byte| !byte.is_ascii_alphabetic());
+    words.any(|word| CLOCK_WORDS.iter().any(|clock| clock.as_bytes() == word))
 }

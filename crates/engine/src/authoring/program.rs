@@ -67,6 +67,7 @@ pub struct Program {
     source: Option<Fingerprint>,
     uploads: Option<WorkspacePath>,
     capabilities: Option<Vec<String>>,
+    reads_clock: bool,
     body: Arc<Body>,
 }
 
@@ -96,6 +97,7 @@ impl Program {
             source: None,
             uploads: None,
             capabilities: None,
+            reads_clock: true,
             body: Arc::new(body),
         }
     }
@@ -149,6 +151,12 @@ impl Program {
         Self { capabilities, ..self }
     }
 
+    /// Says whether it may find out the date without [`Flow::run`], as is assumed. If so, the files that it made on other
+    /// days stay, since they may be named for those days.
+    pub fn reads_clock(self, reads_clock: bool) -> Self {
+        Self { reads_clock, ..self }
+    }
+
     pub(super) fn allows(&self, capability: &str) -> bool {
         self.capabilities.as_ref().is_none_or(|allowed| allowed.iter().any(|name| name == capability))
     }
@@ -171,8 +179,8 @@ impl Workflow for Program {
         self.manifest.phases.clone()
     }
 
-    fn occasion(&self, _: &RunFacts, inputs: &Value) -> Value {
-        json!({"inputs": inputs})
+    fn occasion(&self, run: &RunFacts, inputs: &Value) -> Value {
+        json!({"inputs": inputs, "date": self.reads_clock.then_some(run.date)})
     }
 
     async fn walk(&self, scope: Scope) -> Result<Value, Interrupt> {

@@ -72,3 +72,19 @@ async fn the_profile_is_importable_and_the_workspace_is_not() {
     assert_eq!(bench.run().await.done(), json!([1, null]));
     assert!(!bench.profile.join("__pycache__").exists());
 }
+
+#[tokio::test]
+async fn what_code_that_reads_the_clock_made_on_another_day_stays() {
+    let mut bench = Bench::new(
+        "
+        import datetime
+        async def run(wf, inputs):
+            await sandbox_node(wf, run=['touch', wf.read('week')])",
+    );
+    for week in ["first", "second"] {
+        bench.write("week", week);
+        bench.run().await.done();
+        bench.pass.run.date = bench.pass.run.date.tomorrow().unwrap();
+    }
+    assert!(bench.read("first").is_some() && bench.read("second").is_some());
+}
