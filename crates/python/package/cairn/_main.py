@@ -2,12 +2,15 @@
 
 import asyncio
 import faulthandler
+import functools
 import inspect
 import linecache
 import os
 import signal
 import socket
+import stat
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -86,3 +89,28 @@ def _watch_files(workspace: str) -> None:
                 note("note_change", path)
 
     sys.addaudithook(audit)
+    _watch_probes(functools.partial(note, "note_read"))
+
+
+def _watch_probes(note: Callable[[Any], None]) -> None:
+    """Asking whether a file exists, or for its size, raises no audit event, though the answer is an input too."""
+
+    def probe(original: Callable[..., os.stat_result], path: Any, **options: Any) -> os.stat_result:
+        is_folder = False
+        try:
+            found = original(path, **options)
+            is_folder = stat.S_ISDIR(found.st_mode)
+            return found
+        finally:
+            # A folder is looked at on the way to any file, which is no reason to depend on all that it holds.
+            if not is_folder and options.get("dir_fd") is None:
+                note(path)
+
+    for name in ("stat", "lstat"):
+        original = getattr(os, name)
+        # Not a function, which the `pathlib` of Python 3.10 would turn into a method.
+        watched = functools.partial(probe, original)
+        for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+            if original in abilities:
+                abilities.add(watched)
+        setattr(os, name, watched)

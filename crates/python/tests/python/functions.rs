@@ -98,3 +98,11 @@ async fn mistakes_are_reported_at_the_authors_line() {
         assert!(!error.contains("<cairn"), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_file_that_a_function_looked_for_is_an_input() {
+    let mut bench = Bench::new("async def run(wf, _): return await wf.step(lambda: os.path.exists('flag'))");
+    assert_eq!(bench.run().await.done(), false);
+    bench.write("flag", "");
+    assert_eq!(bench.run().await.done(), true);
+}
