@@ -98,7 +98,7 @@ impl Cookie {
         }
     }
 
-    fn read(self, headers: &HeaderMap) -> Option<String> {
+    pub fn read(self, headers: &HeaderMap) -> Option<String> {
         let name = self.name(headers);
         let lines = headers.get_all(COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         lines.into_iter().find_map(|line| {

@@ -26,9 +26,13 @@ pub(super) async fn follow_link(
     headers: HeaderMap,
     Query(credential): Query<Credential>,
 ) -> Result<Response> {
-    // Another site could otherwise sign a visitor in as someone else, and wait for their uploads.
-    let is_from_elsewhere = headers.get("sec-fetch-site").is_some_and(|site| site != "none" && site != "same-origin");
-    if is_from_elsewhere || credential.token.is_empty() {
+    // A link on another site, or in a document shown here, could otherwise sign a visitor in as someone else, and wait
+    // for their uploads. Over plain HTTP a browser does not say where a link was, so there a session is never replaced.
+    let must_ask = match headers.get("sec-fetch-site") {
+        Some(origin) => origin != "none",
+        None => Cookie::Session.read(&headers).is_some_and(|current| current != credential.token),
+    };
+    if must_ask || credential.token.is_empty() {
         let text = language_of(&headers);
         return Ok(sign_in_page(text, text.sign_in_help, &credential.token).into_response());
     }
