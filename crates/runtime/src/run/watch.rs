@@ -174,7 +174,9 @@ impl ItemHandle {
         };
         match tokio::time::timeout(patience.unwrap_or(Duration::MAX), resting).await.unwrap_or(Ok(())) {
             // A wait can outlast its user's membership.
-            Ok(()) | Err(RuntimeError::Unrecorded(_)) => self.runtime.item(&self.actor, &self.item.id).await?.run(id).await,
+            Ok(()) | Err(RuntimeError::Unrecorded(_)) => {
+                self.runtime.item(&self.actor, &self.item.id).await?.run(id).await
+            }
             Err(error) => Err(error),
         }
     }

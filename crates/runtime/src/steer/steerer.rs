@@ -100,7 +100,14 @@ impl ItemHandle {
         })
     }
 
-    async fn briefing(&self, record: &Record, loaded: &Loaded, pass: &Pass, steps: String, instruction: &str) -> Result<String> {
+    async fn briefing(
+        &self,
+        record: &Record,
+        loaded: &Loaded,
+        pass: &Pass,
+        steps: String,
+        instruction: &str,
+    ) -> Result<String> {
         let said = self.messages(None, Some(RECENT_MESSAGES)).await?;
         let said: Vec<_> =
             said.iter().map(|message| abridged(&narrate(message), PART_BYTES / 10).into_owned()).collect();
