@@ -3,7 +3,7 @@ import { follow, press, scenario, shows } from "./support/browser.js";
 scenario("a collection takes documents, versions and cards", async ({ page }) => {
   const version = (text) => ({ name: "pump.md", mimeType: "text/markdown", buffer: Buffer.from(text) });
   await follow(page, "Knowledge");
-  await page.getByLabel("Name of the collection").fill("手冊");
+  await page.getByLabel("Collection name").fill("手冊");
   await press(page, "Create collection");
   await follow(page, "手冊");
   await page.getByLabel("Choose files").setInputFiles(version("Oil it weekly"));

@@ -59,7 +59,7 @@ scenario("revising sends the note to the model and shows the new draft", async (
 
 const rows = (count) => ({
   steps: [
-    { type: "map", name: "rows", over: { range: count }, do: [{ type: "agent", prompt: "COUNT {item}", tools: [], outputs: { n: "int" } }] },
+    { type: "map", name: "rows", over: { range: count }, do: [{ type: "agent", name: "count", prompt: "COUNT {item}", tools: [], outputs: { n: "int" } }] },
     { type: "gate", name: "review", title: "Right?", summary_from: "{steps.rows.outputs}" },
     { type: "agent", name: "total", prompt: "TOTAL {steps.rows.outputs}", tools: [], out: "total.md" },
   ],
@@ -88,9 +88,9 @@ scenario("an approval of something other than what is waiting is refused", async
   await item.rest();
   await page.goto(address);
   // The page hears of nothing more, like one on a phone that has just woken.
-  await page.route(address, (route) => route.fulfill({ status: 304 }));
+  await page.route(address, () => {});
   model.on("COUNT", { n: 2 });
-  await server.call("POST", `${new URL(address).pathname.replace("/ui", "/a/plain")}/redo`, { step: "rows" });
+  await server.call("POST", `${new URL(address).pathname.replace("/ui", "/a/plain")}/redo`, { step: "count" });
   await item.rest();
   await press(page, "Approve");
   await shows(page, "#toast", "has changed since it was shown");

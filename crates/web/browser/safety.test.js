@@ -69,7 +69,7 @@ scenario("the cookie is out of scripts' reach, and a member sees only what is sh
   assert.deepEqual([cookie.httpOnly, cookie.sameSite, page.url()], [true, "Lax", `${server.origin}/ui/`]);
   const item = await server.item("plain", {}, "Payroll");
   await follow(page, "Settings");
-  await page.getByLabel("Name of the new member").fill("reviewer");
+  await page.getByLabel("New member").fill("reviewer");
   await press(page, "Add");
   const token = await page.locator("#issued pre").textContent();
 

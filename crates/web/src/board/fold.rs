@@ -108,8 +108,12 @@ impl Board {
                 self.is_pass_new = true;
             }
             Event::MapStarted { phase, step, total } => {
+                // Each resume passes through the maps before it again, which is no news.
+                let is_known = self.nodes.get(&step).is_some_and(|map| map.elements == Some(total));
                 self.node(&step, &phase).elements = Some(total);
-                self.milestones.push(Milestone::Map { name: step, total });
+                if !is_known {
+                    self.milestones.push(Milestone::Map { name: step, total });
+                }
             }
             Event::ElementEnded { phase, step, key, outcome } => {
                 let cell = self.node(&step, &phase).cells.entry(key).or_default();

@@ -16,7 +16,7 @@ use crate::answer::{Result, Then};
 use crate::link::Link;
 use crate::view::icon::Icon;
 use crate::view::markdown::markdown;
-use crate::view::parts::action;
+use crate::view::parts::{action, step_label};
 use crate::view::transcript::said;
 use crate::visit::ItemVisit;
 
@@ -72,7 +72,11 @@ pub(super) async fn card(
     before: Option<u64>,
 ) -> Result<Markup> {
     let (text, link) = (visit.text, visit.link());
-    let messages = visit.item.messages(before, Some(MESSAGES_SHOWN)).await?;
+    let mut messages = visit.item.messages(before, Some(MESSAGES_SHOWN)).await?;
+    // Each resume of a run passes through its maps again.
+    messages.dedup_by(|next, last| {
+        matches!(next.said, Said::Map { .. }) && next.step == last.step && next.run_id == last.run_id
+    });
     let is_stored = matches!(messages.last(), Some(Message { said: Said::Assistant { content }, .. }) if *content == unfinished.reply);
     let is_executing = latest.is_some_and(|run| run.status.is_executing());
     let upload = link.join("upload").with("into", visit.item.profile()?.upload_dir);
@@ -93,7 +97,7 @@ pub(super) async fn card(
                     .stack.tight id={ "message-" (message.number) } {
                         @let begins_step = index == 0 || (&messages[index - 1].run_id, &messages[index - 1].step) != (&message.run_id, &message.step);
                         @if let Some((run, step)) = message.run_id.as_ref().zip(message.step.as_ref()).filter(|_| begins_step) {
-                            a.small href=(Link::run(visit.id(), run).with("step", step).at("detail")) { (text.step) " · " (step) }
+                            a.small href=(Link::run(visit.id(), run).with("step", step).at("detail")) { (text.step) " · " (step_label(step)) }
                         }
                         (said(text, visit.id(), &message.said))
                     }

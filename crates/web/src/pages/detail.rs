@@ -11,7 +11,7 @@ use crate::link::Link;
 use crate::text::{Text, fill};
 use crate::view::content::value;
 use crate::view::icon::Icon;
-use crate::view::parts::{Window, action, duration, hidden};
+use crate::view::parts::{Window, action, duration, hidden, step_label};
 use crate::view::state::State;
 use crate::view::transcript::Activities;
 use crate::visit::ItemVisit;
@@ -45,8 +45,8 @@ pub(super) async fn card(visit: &ItemVisit, run: &Run, board: &Board, shown: &Sh
             header {
                 h2 {
                     @match key.filter(|_| !is_single) {
-                        Some(key) => { a href=(page.with("step", name).at("detail")) { (name) } span.muted { " / " } (key) }
-                        None => (name),
+                        Some(key) => { a href=(page.with("step", name).at("detail")) { (step_label(name)) } span.muted { " / " } (key) }
+                        None => (step_label(name)),
                     }
                 }
                 a.button.bare href=(page) { (text.close) }
@@ -128,7 +128,7 @@ async fn execution(visit: &ItemVisit, run: &Run, step: &str, key: &str, cell: &C
     Ok(html! {
         .body.stack.execution {
             .row {
-                h3 { (step) }
+                h3 { (step_label(step)) }
                 span.grow { (cell.state.badge(text)) }
                 @if !run.status.is_executing() && cell.state != State::Waiting {
                     (action(&page.join("redo"), &[("step", step), ("key", key)], html! { button { (Icon::Redo) (text.redo) } }))
@@ -155,11 +155,13 @@ async fn execution(visit: &ItemVisit, run: &Run, step: &str, key: &str, cell: &C
 
 fn outcome(visit: &ItemVisit, entry: &Entry) -> Markup {
     let text = visit.text;
+    let lone_fields =
+        entry.result.as_object().filter(|result| result.len() == 1).and_then(|result| result.get("fields"));
     let files: [(&str, Vec<_>); 2] =
         [(text.files_read, entry.used.reads.keys().collect()), (text.files_written, entry.wrote.keys().collect())];
     html! {
         dl.value.outcome {
-            dt { (text.output) } dd { (value(&entry.result)) }
+            dt { (text.output) } dd { (value(lone_fields.unwrap_or(&entry.result))) }
             @for (label, paths) in files.iter().filter(|(_, paths)| !paths.is_empty()) {
                 dt { (label) }
                 dd {

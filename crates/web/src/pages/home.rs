@@ -113,7 +113,9 @@ fn new_item(visit: &Visit) -> Result<Markup> {
                 label.field { (text.title) input name="title" required maxlength="500" autocomplete="off" placeholder=(text.title_example); }
                 label.field { (text.profile) select name="profile" required {
                     @for (app, profiles) in &offered { optgroup label=(app.title) {
-                        @for profile in profiles { option value={ (app.slug) "/" (profile.name) } { (profile.title) } }
+                        @for profile in profiles { option value={ (app.slug) "/" (profile.name) } {
+                            (if profiles.len() == 1 && profile.title == profile.name { &app.title } else { &profile.title })
+                        } }
                     } }
                 } }
                 button.primary { (text.create_item) }

@@ -237,7 +237,7 @@ messages! {
     no_hits: "Nothing was found. Try fewer words, or other ones.", "找不到結果，請試試較少或不同的字詞。";
     collections: "Collections", "文件集";
     no_collections: "Workflows file documents into collections. Create the first below.", "工作流程會將文件歸入文件集，請在下方建立第一個。";
-    collection_name: "Name of the collection", "文件集名稱";
+    collection_name: "Collection name", "文件集名稱";
     collection_counts: "Documents: {} · Cards: {}", "{} 份文件 · {} 張卡片";
     create_collection: "Create collection", "建立文件集";
     documents: "Documents", "文件";
@@ -257,7 +257,7 @@ messages! {
     members: "Members", "成員";
     no_members: "It is not shared with anyone. Add a member below.", "尚未與任何人共用，可在下方加入成員。";
     user: "User", "使用者";
-    user_name: "Name of the new member", "新成員的名稱";
+    user_name: "New member", "新成員的名稱";
     role: "Role", "角色";
     owner: "Owner", "擁有者";
     editor: "Editor", "編輯者";

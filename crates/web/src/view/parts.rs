@@ -158,3 +158,9 @@ pub(crate) fn file_picker(text: &Text, destination: &str) -> Markup {
         }
     }
 }
+
+/// A step's name in the journal, without the hash that tells it from another step of that name.
+pub(crate) fn step_label(name: &str) -> &str {
+    let is_hash = |suffix: &str| suffix.len() == 12 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.rsplit_once('.').filter(|(_, suffix)| is_hash(suffix)).map_or(name, |(label, _)| label)
+}

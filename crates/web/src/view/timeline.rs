@@ -7,7 +7,7 @@ use crate::board::Milestone;
 use crate::link::Link;
 use crate::text::{Text, fill};
 use crate::view::icon::Icon;
-use crate::view::parts::{Window, duration, time};
+use crate::view::parts::{Window, duration, step_label, time};
 use crate::view::state::State;
 
 enum Line<'a> {
@@ -38,7 +38,7 @@ pub(crate) fn timeline(text: &Text, run: &Run, milestones: &[Milestone], from: O
 }
 
 fn line(text: &Text, run: &Run, page: &Link, line: &Line<'_>) -> Markup {
-    let step = |name: &str| html! { a.name href=(page.with("step", name).at("detail")) { (name) } };
+    let step = |name: &str| html! { a.name href=(page.with("step", name).at("detail")) { (step_label(name)) } };
     let dot = html! { span.mark aria-hidden="true" { (Icon::Dot) } };
     html! {
         @match line {
