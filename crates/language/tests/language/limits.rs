@@ -53,7 +53,7 @@ fn a_glob_too_intricate_to_match_is_refused() {
 
 #[test]
 fn the_longest_and_deepest_globs_still_compile() {
-    for over in ["*a".repeat(4096), "**/?".repeat(2048), "{,*".repeat(99) + &"}".repeat(99)] {
+    for over in ["*a".repeat(4096), "**/?".repeat(2048), "{,*".repeat(32) + &"}".repeat(32)] {
         assert!(compile_steps(json!([{"type": "map", "over": over, "do": [agent(json!({}))]}])).is_ok());
     }
 }

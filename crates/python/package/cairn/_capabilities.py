@@ -75,6 +75,31 @@ class Capabilities(ABC):
         }
         return await self.call("search_collection", given, phase=phase, name=name, key=key)
 
+    async def split_document(
+        self,
+        path: Path,
+        to: Path,
+        *,
+        size: int | None = None,
+        phase: str | None = None,
+        name: str | None = None,
+        key: object = None,
+    ) -> dict[str, Any]:
+        """Cuts a document's text at paragraphs into numbered files, for a map to read one at a time.
+
+        path: The document.
+        to: The folder that gets `0001.md`, `0002.md` and so on.
+        size: The most bytes in a part. Left out: 6000.
+
+        Its fields are `parts`.
+        """
+        given = {
+            "path": path,
+            "to": to,
+            "size": size,
+        }
+        return await self.call("split_document", given, phase=phase, name=name, key=key)
+
     async def upsert_context_card(
         self,
         collection: str,
