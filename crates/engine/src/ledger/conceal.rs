@@ -53,6 +53,8 @@ impl Ledger {
     /// Brings back what was concealed from the steps of this pass, where the walk never came to its writer.
     pub(super) fn reveal(&self, book: &mut Book) -> Result<(), FileError> {
         let mut concealed = std::mem::take(&mut book.concealed);
+        // A file that a step has written since is that step's, and may be what a gate is showing.
+        concealed.retain(|write| !book.standing(&write.path).any(|newer| newer.id > write.id));
         concealed.sort_unstable_by_key(|write| write.id);
         for write in concealed {
             if book.history.of(&write.path).iter().any(|known| known.id == write.id && known.status == Status::Shelved)

@@ -164,6 +164,18 @@ fn steps_behind_a_gate_may_move_what_it_showed() {
 }
 
 #[test]
+fn a_waiting_gate_shows_the_file_that_is_on_disk() {
+    let mut folder = Folder::new();
+    let review = gate("review").with(json!({"summary_from": "report.md"}));
+    let draft = say("draft", "draft", "report.md").with(json!({"reads": ["notes.md"], "cache": false}));
+    folder.define([draft, review, shell("stamp", "printf +stamp >> report.md")]).pause();
+    folder.approve();
+    folder.write("notes.md", "new");
+    assert_eq!(folder.pause().summary, "draft");
+    assert_eq!(folder.read("report.md").unwrap(), "draft");
+}
+
+#[test]
 fn revise_always_redrafts_and_its_feedback_ends_with_the_draft() {
     let mut folder = Folder::new();
     folder.model.on("DRAFT", ["draft 1", "draft 2", "draft 3", "draft 4"]);
