@@ -55,7 +55,7 @@ pub async fn run() -> Result {
 
 /// What a step that files from `folder` has to work with.
 fn context(knowledge: &Knowledge, folder: &Path) -> Result<StepContext> {
-    let principal = Principal { actor: Actor::first(), editor: None, item: "bench".into(), run: None };
+    let principal = Principal { actor: Actor::first(), editor: None, item: "bench".into(), run: None, date: None };
     let services = Services {
         agent: Arc::new(Assistant::new(AssistantSettings::new(Arc::new(Models::new(Default::default()))))),
         sandbox: Arc::new(LocalSandbox::new(Default::default())),

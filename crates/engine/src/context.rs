@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use cairn_workspace::{ElementKey, Fingerprint, Workspace};
 
+use crate::map::Element;
 use crate::pass::Shared;
 use crate::stopwatch::Stopwatch;
 use crate::trace::Dependency;
 use crate::{
-    Activity, Boundary, CommandOutput, CommandRequest, Event, EventSink, Fields, Services, StepError, StepRef, Trace,
-    Usage,
+    Activity, Boundary, CommandOutput, CommandRequest, Event, EventSink, Fields, Scope, Services, StepError, StepRef,
+    Trace, Usage,
 };
 
 /// One execution of a step. Clones share it.
@@ -24,6 +25,7 @@ struct Inner {
     events: Arc<dyn EventSink>,
     stopwatch: Stopwatch,
     within: Option<(Arc<Shared>, Caller)>,
+    element: Option<Arc<Element>>,
 }
 
 /// Who calls a capability: what makes a repeated call the same call.
@@ -46,10 +48,11 @@ pub struct Caller {
 pub struct Waiting(StepContext);
 
 impl StepContext {
-    pub(crate) fn within(pass: &Arc<Shared>, at: StepRef, trace: Trace, stable_key: bool) -> Self {
+    pub(crate) fn within(scope: &Scope, at: StepRef, trace: Trace, stable_key: bool) -> Self {
+        let Scope { pass, element, .. } = scope;
         let (workflow, run) = (pass.journal.workflow().clone(), pass.run.id.clone());
         let caller = Caller { workflow, run, step: at.step.clone(), key: at.key.clone(), stable_key };
-        Self::new(at, trace, pass.services.clone(), pass.events.clone(), Some((pass.clone(), caller)))
+        Self::new(at, trace, pass.services.clone(), pass.events.clone(), Some((pass.clone(), caller)), element.clone())
     }
 
     /// A context for work outside any run, such as a chat turn or a direct call of a capability. Nothing is journaled,
@@ -62,7 +65,7 @@ impl StepContext {
         events: Arc<dyn EventSink>,
     ) -> Self {
         let at = StepRef { phase: label.into(), step: label.into(), key: "main".into(), map: None, folded: false };
-        Self::new(at, Trace::detached(workspace, boundary), services, events, None)
+        Self::new(at, Trace::detached(workspace, boundary), services, events, None, None)
     }
 
     fn new(
@@ -71,20 +74,29 @@ impl StepContext {
         services: Services,
         events: Arc<dyn EventSink>,
         within: Option<(Arc<Shared>, Caller)>,
+        element: Option<Arc<Element>>,
     ) -> Self {
-        Self(Arc::new(Inner { at, trace, services, events, stopwatch: Stopwatch::starting_at(Duration::ZERO), within }))
+        Self(Arc::new(Inner {
+            at,
+            trace,
+            services,
+            events,
+            stopwatch: Stopwatch::starting_at(Duration::ZERO),
+            within,
+            element,
+        }))
     }
 
     /// The same execution, for one of the many capability calls that a command may make. Only its arguments tell that
     /// call from the others.
     pub fn one_of_many_calls(&self, arguments: &Fields) -> Self {
-        let Inner { at, trace, services, events, within, .. } = &*self.0;
+        let Inner { at, trace, services, events, within, element, .. } = &*self.0;
         let within = within.clone().map(|(pass, caller)| {
             let name = Fingerprint::of_json(&arguments.clone().into()).short(16);
             let key = ElementKey::new(&caller.key).slot(&name).text().clone();
             (pass, Caller { key, stable_key: false, ..caller })
         });
-        Self::new(at.clone(), trace.clone(), services.clone(), events.clone(), within)
+        Self::new(at.clone(), trace.clone(), services.clone(), events.clone(), within, element.clone())
     }
 
     /// The step's only way to files.
@@ -100,6 +112,12 @@ impl StepContext {
     /// Which step of which run this is; none outside a run.
     pub fn caller(&self) -> Option<&Caller> {
         self.0.within.as_ref().map(|(_, caller)| caller)
+    }
+
+    /// What stands for the caller's key throughout this run, if that key holds a position in a list, which may shift.
+    pub fn seat(&self) -> Option<String> {
+        let (pass, caller) = self.0.within.as_ref()?;
+        Some(self.0.element.as_ref()?.seated(pass, &caller.key)).filter(|seat| *seat != *caller.key)
     }
 
     /// Adds to the step's transcript.

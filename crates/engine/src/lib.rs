@@ -12,6 +12,7 @@ mod gate;
 mod interpret;
 mod journal;
 mod ledger;
+mod lineup;
 mod map;
 mod pass;
 mod preview;
@@ -30,6 +31,7 @@ pub use gate::{
     Decision, DecisionError, DecisionRequest, Gate, PendingDecision, Reviews, Row, RowStatus, Table, Verdict,
 };
 pub use journal::{Dependencies, Entry, Ingredients, Journal, Seen};
+pub use lineup::Lineup;
 pub use map::{Finished, Map, MapSetup};
 pub use pass::{Limits, Outcome, Pass, Report, RunFacts, Spent, Workflow};
 pub use preview::{Action, PlannedStep};

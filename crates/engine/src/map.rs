@@ -8,14 +8,18 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashSet;
 
 use crate::journal::{Found, ReadAhead};
+use crate::pass::Shared;
 use crate::preview::Uncertainty;
-use crate::{ElementOutcome, Entry, Event, Interrupt, Scope};
+use crate::{ElementOutcome, Entry, Event, Interrupt, Lineup, Scope};
 
 /// What the elements of one map share.
 pub(crate) struct Frame {
     pub name: Arc<str>,
     pub phase: Option<Arc<str>>,
     pub stable_keys: bool,
+    lineup: Option<Arc<Lineup>>,
+    /// The element in which the map stands.
+    outer: Option<Arc<Element>>,
     steps: RwLock<FxHashSet<Arc<str>>>,
     unchecked: Mutex<Vec<WorkspacePath>>,
 }
@@ -40,6 +44,7 @@ impl Frame {
 pub(crate) struct Element {
     pub frame: Arc<Frame>,
     pub key: ElementKey,
+    index: usize,
     work: Mutex<Work>,
 }
 
@@ -64,9 +69,25 @@ impl Element {
         ElementKey::lineage(key).any(|key| *key == **self.key.text())
     }
 
+    /// `key`, which it [owns](Self::owns), with the seat of the item in place of each position.
+    pub fn seated(&self, pass: &Shared, key: &str) -> String {
+        let Frame { lineup, outer, .. } = &*self.frame;
+        let Some(lineup) = lineup else {
+            return outer.as_ref().map_or_else(|| key.to_owned(), |outer| outer.seated(pass, key));
+        };
+        let around = outer.as_ref().map(|outer| outer.seated(pass, outer.key.text())).unwrap_or_default();
+        let within = key.strip_prefix(&**self.key.text()).unwrap_or(key);
+        format!("{around}#{}{within}", lineup.seat(pass, &around, self.index))
+    }
+
     /// An element to which every real one is a sibling.
     pub fn outside(&self) -> Arc<Self> {
-        Arc::new(Self { frame: self.frame.clone(), key: ElementKey::new("\0"), work: Mutex::default() })
+        Arc::new(Self {
+            frame: self.frame.clone(),
+            key: ElementKey::new("\0"),
+            index: self.index,
+            work: Mutex::default(),
+        })
     }
 
     /// One of its steps passed. `evidence` is given if a gate may need it.
@@ -113,6 +134,8 @@ pub struct MapSetup {
     pub elements: Vec<(ElementKey, bool)>,
     /// Whether a key names the same thing in every run.
     pub stable_keys: bool,
+    /// The items, if the keys are their positions.
+    pub lineup: Option<Arc<Lineup>>,
     /// The names of the steps inside, if they are known. Outputs that they made for other keys are retired.
     pub steps: Vec<Arc<str>>,
 }
@@ -141,10 +164,12 @@ impl Scope {
     /// Begins a map. An element that a reviewer excluded does not run.
     pub fn map(&self, setup: MapSetup) -> Result<Map, Interrupt> {
         self.pass.check_running()?;
-        let MapSetup { name, phase, mut elements, stable_keys, steps } = setup;
+        let MapSetup { name, phase, mut elements, stable_keys, lineup, steps } = setup;
         self.pass.gates.drop_excluded(&mut elements);
         let known = RwLock::new(steps.iter().cloned().collect());
-        let frame = Arc::new(Frame { name, phase, stable_keys, steps: known, unchecked: Mutex::default() });
+        let outer = self.element.clone();
+        let frame =
+            Arc::new(Frame { name, phase, stable_keys, lineup, outer, steps: known, unchecked: Mutex::default() });
         if let Some(phase) = &frame.phase {
             self.pass.enter_phase(phase, self.element.is_some());
             self.emit(Event::MapStarted {
@@ -189,7 +214,7 @@ impl Map {
         if self.outer.uncertainty.is_raised() {
             uncertainty.raise();
         }
-        let element = Element { frame: self.frame.clone(), key: key.clone(), work: Mutex::default() };
+        let element = Element { frame: self.frame.clone(), key: key.clone(), index, work: Mutex::default() };
         Some(Scope { pass: self.outer.pass.clone(), element: Some(Arc::new(element)), uncertainty })
     }
 

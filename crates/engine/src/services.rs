@@ -147,4 +147,12 @@ pub trait Capabilities: Send + Sync {
         workflow: &str,
         is_earlier: &(dyn for<'a> Fn(&'a str) -> bool + Send + Sync),
     ) -> Result<String, StepError>;
+
+    /// Keeps the tables that name the steps of `workflow` for as long as their effects. It is called as a pass ends.
+    async fn keep_names(&self, _workflow: &str, _tables: Fields) {}
+
+    /// What [`keep_names`](Self::keep_names) kept last; empty if nothing.
+    async fn kept_names(&self, _workflow: &str) -> Result<Fields, StepError> {
+        Ok(Fields::new())
+    }
 }

@@ -77,14 +77,22 @@ impl Rights {
         self.holds((table, "collection_id"), role)
     }
 
+    /// Whether there may be a collection that the user has no right to.
+    pub fn are_limited(&self) -> bool {
+        self.limited().next().is_some()
+    }
+
+    fn limited(&self) -> impl Iterator<Item = &Actor> {
+        [&self.actor].into_iter().chain(&self.editor).filter(|user| !user.admin)
+    }
+
     fn select(&self, role: Role) -> SelectStatement {
         let permitted = self.holds(("collections", "id"), role);
         Query::select().columns(["id", "name", "owner"]).from("collections").cond_where(permitted).take()
     }
 
     fn holds(&self, collection: (&'static str, &'static str), role: Role) -> Condition {
-        let limited = [&self.actor].into_iter().chain(&self.editor).filter(|user| !user.admin);
-        limited.fold(Condition::all(), |all, user| {
+        self.limited().fold(Condition::all(), |all, user| {
             let owned =
                 Query::select().column("id").from("collections").and_where(Expr::col("owner").eq(&user.id)).take();
             let shared = Query::select()

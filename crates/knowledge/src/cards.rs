@@ -80,7 +80,7 @@ impl Knowledge {
             if transaction.execute(Query::delete().from_table("cards").and_where(this_one))? == 0 {
                 return Err(collection.lacks(format!("card `{id}`")));
             }
-            changes::record(transaction, collection.id, Part::Cards, &author)
+            Ok(changes::record(transaction, collection.id, Part::Cards, &author)?)
         });
         deleting.await
     }

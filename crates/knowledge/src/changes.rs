@@ -1,11 +1,11 @@
 //! Who changed a collection last, so that a step that searched it knows whether it is stale.
 
 use cairn_engine::Caller;
-use cairn_store::{Actor, Connection, ItemId, Transaction, insert};
+use cairn_store::{Actor, Connection, ItemId, Result, Transaction, insert};
 use sea_query::{Expr, ExprTrait, OnConflict, Order, Query};
 
-use crate::Result;
 use crate::access::Rights;
+use crate::prepared::Prepared;
 
 /// Who makes a change, and from where.
 #[derive(Debug, Clone)]
@@ -54,22 +54,36 @@ impl Part {
 
 /// Notes a change, in the transaction that makes it.
 pub(crate) fn record(transaction: &Transaction<'_>, collection: i64, part: Part, author: &Author) -> Result<()> {
-    let mut next = Query::update();
-    next.table("collections").value("revision", Expr::col("revision").add(1)).and_where(Expr::col("id").eq(collection));
-    let revision: i64 = transaction.one(next.returning_col("revision"), |row| row.get(0))?;
+    static COUNT: Prepared = Prepared::new();
+    static NOTE: Prepared = Prepared::new();
+    let count = COUNT.bind([collection.into(), 1_i64.into()], |[collection, one]| {
+        let (mut update, next) = (Query::update(), Expr::col("revision").add(one));
+        update.table("collections").value("revision", next).and_where(Expr::col("id").eq(collection));
+        update.returning_col("revision").to_owned()
+    });
+    let revision: i64 = transaction.one(&count, |row| row.get(0))?;
     let [workflow, step, _] = author.step();
-    let row = [
-        ("collection_id", collection.into()),
-        ("part", part.as_str().into()),
-        ("origin", author.origin().into()),
-        ("workflow", workflow.into()),
-        ("step", step.into()),
-        ("revision", revision.into()),
+    let values = [
+        collection.into(),
+        part.as_str().into(),
+        author.origin().into(),
+        workflow.into(),
+        step.into(),
+        revision.into(),
     ];
-    let mut or_update = OnConflict::columns(["collection_id", "part", "origin", "workflow", "step"]);
-    transaction
-        .execute(insert("collection_changes", row).on_conflict(or_update.update_column("revision").to_owned()))?;
-    Ok(())
+    let note = NOTE.bind(values, |[collection, part, origin, workflow, step, revision]| {
+        let row = [
+            ("collection_id", collection),
+            ("part", part),
+            ("origin", origin),
+            ("workflow", workflow),
+            ("step", step),
+            ("revision", revision),
+        ];
+        let mut or_update = OnConflict::columns(["collection_id", "part", "origin", "workflow", "step"]);
+        insert("collection_changes", row).on_conflict(or_update.update_column("revision").to_owned()).to_owned()
+    });
+    transaction.execute(&note).map(drop)
 }
 
 /// The last change by each of one workflow's steps, and the last by anyone else.

@@ -1,6 +1,10 @@
 //! Making, naming, sharing and deleting collections.
 
+use std::collections::BTreeMap;
+
+use cairn_store::notifications::{self, Notification};
 use cairn_store::{Actor, Connection, StoreError, Transaction, UserId, insert, time, users};
+use cairn_workspace::Fingerprint;
 use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, Order, Query};
 use serde::Serialize;
@@ -10,6 +14,8 @@ use crate::access::{Opened, Rights};
 use crate::{Knowledge, KnowledgeError, Result, Role, documents, names};
 
 const NAME: &str = "the collection's name";
+/// The topic of notifications about a collection that someone needs.
+const SHARING: &str = "collection_not_shared";
 
 /// A named set of documents and cards.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
@@ -51,6 +57,44 @@ impl Knowledge {
             describe(transaction, rights.open(transaction, &name, Role::Owner)?)
         });
         creating.await
+    }
+
+    /// Makes those of `names` that do not exist, for something that `actor` has made and that files there. Making that
+    /// thing gives no right to anyone else's documents, so where `actor` may not file, both sides are told what to do.
+    pub async fn provide_collections(&self, actor: &Actor, names: &[String], purpose: &str) -> Result<()> {
+        let mut closed = BTreeMap::<UserId, Vec<String>>::new();
+        for name in names {
+            let (rights, wanted) = (Rights::from(actor), name.clone());
+            let looking = self.database.read(move |connection| {
+                let found = Rights::from(&Actor::first()).open(connection, &wanted, Role::Reader)?;
+                Ok((found, rights.open(connection, &wanted, Role::Editor).is_ok()))
+            });
+            match looking.await {
+                Ok((_, true)) => {}
+                Ok((found, false)) => closed.entry(found.owner).or_default().push(format!("`{}`", found.name)),
+                Err(KnowledgeError::NoCollection(_)) => match self.create_collection(actor, name).await {
+                    Ok(_) | Err(KnowledgeError::NameTaken(_)) => {}
+                    Err(error) => return Err(error),
+                },
+                Err(error) => return Err(error),
+            }
+        }
+        for (owner, names) in closed {
+            let (user, names) = (actor.id.clone(), names.join(", "));
+            let once = format!("share/{user}/{owner}/{}", Fingerprint::of(&names));
+            let title = format!("{purpose} cannot file into {names} yet");
+            let advice = format!("{owner} has been asked to make you an editor there. An administrator can do so too.");
+            let telling = Notification::new(user.clone(), SHARING, title, advice);
+            let title = format!("{user} needs to file into {names}");
+            let advice = format!("If they may read and change what is there, make {user} an editor under Knowledge.");
+            let asking = Notification::new(owner, SHARING, title, advice);
+            let sending = self.database.write(move |transaction| {
+                notifications::send(transaction, &telling, None)?;
+                notifications::send(transaction, &asking, Some(&once))
+            });
+            sending.await?;
+        }
+        Ok(())
     }
 
     /// The collections that `actor` may read, by name.

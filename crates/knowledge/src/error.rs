@@ -14,7 +14,7 @@ pub type Result<T, E = KnowledgeError> = std::result::Result<T, E>;
 pub enum KnowledgeError {
     // One message for both, so that it does not tell what others have.
     #[error(
-        "there is no collection `{0}`, or it is not shared with you; check the name, or create it first with `cairn kb create`"
+        "there is no collection `{0}`, or it is not shared with you; check the name, ask its owner to share it, or create it first with `cairn kb create`"
     )]
     NoCollection(String),
     #[error("the collection `{collection}` holds no {what}; list what it holds to find the right one")]
@@ -27,7 +27,9 @@ pub enum KnowledgeError {
     NoUser(String),
     #[error("only {who} of the collection `{collection}` may do this; ask its owner, {owner}")]
     Forbidden { collection: String, who: &'static str, owner: String },
-    #[error("a collection called `{0}` exists already; use it, or choose another name")]
+    #[error(
+        "a collection called `{0}` exists already; use it, ask an administrator to share it if you cannot see it, or choose another name"
+    )]
     NameTaken(String),
     #[error("the collection `{collection}` holds another `{path}` already; move or purge that one first")]
     PathTaken { collection: String, path: String },

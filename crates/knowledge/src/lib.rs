@@ -14,6 +14,7 @@ mod documents;
 mod effects;
 mod error;
 mod names;
+mod prepared;
 mod search;
 
 use std::sync::Arc;

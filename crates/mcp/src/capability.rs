@@ -65,4 +65,12 @@ impl Capabilities for WithCallTool {
     ) -> Result<String, StepError> {
         self.others.version(resource, workflow, is_earlier).await
     }
+
+    async fn keep_names(&self, workflow: &str, tables: Fields) {
+        self.others.keep_names(workflow, tables).await;
+    }
+
+    async fn kept_names(&self, workflow: &str) -> Result<Fields, StepError> {
+        self.others.kept_names(workflow).await
+    }
 }

@@ -23,8 +23,8 @@ pub(crate) enum Request {
     /// With the description of its arguments.
     Function(Offered, Value, Settings),
     Check(Check),
-    /// With each item that is text, and the number of the function that takes an index.
-    Map(Each, Vec<Option<String>>, u64),
+    /// With a stand-in for each item, and the number of the function that takes an index.
+    Map(Each, Vec<Value>, u64),
     Gate(Review),
     Read(String),
     ReadBytes(String),
@@ -41,13 +41,13 @@ pub(crate) enum Request {
 #[derive(Deserialize)]
 pub(crate) struct Offered(u64, String);
 
-/// An item of a map, which the interpreter keeps. The engine sees its text, to choose a key.
+/// An item of a map, which the interpreter keeps. The engine sees a stand-in: its text, or a list that describes it.
 #[derive(Serialize)]
 #[serde(transparent)]
 struct Item {
     #[serde(skip)]
     index: usize,
-    text: Option<String>,
+    stand_in: Value,
 }
 
 impl Request {
@@ -60,8 +60,9 @@ impl Request {
                 flow.submit(Function { arguments, body: function.callback(link) }, settings).await
             }
             Self::Check(check) => value(flow.check(check).await),
-            Self::Map(each, texts, function) => {
-                let items: Vec<_> = texts.into_iter().enumerate().map(|(index, text)| Item { index, text }).collect();
+            Self::Map(each, stand_ins, function) => {
+                let items: Vec<_> =
+                    stand_ins.into_iter().enumerate().map(|(index, stand_in)| Item { index, stand_in }).collect();
                 value(flow.map(each, items, |flow, item| link.invoke(function, flow, item.index.into())).await)
             }
             Self::Gate(review) => value(flow.ask(review)),

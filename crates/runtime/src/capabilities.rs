@@ -31,7 +31,8 @@ impl ItemHandle {
             return Err(crate::items::closed());
         }
         let arguments = capability.validate(arguments).map_err(|error| RuntimeError::Invalid(error.to_string()))?;
-        let principal = Principal { actor: self.actor.clone(), editor: None, item: self.item.id.clone(), run: None };
+        let principal =
+            Principal { actor: self.actor.clone(), editor: None, item: self.item.id.clone(), run: None, date: None };
         let services = self.runtime.services(principal, &profile, self.runtime.models().clone(), false);
         let boundary = self.runtime.boundary(&workspace);
         let context = StepContext::detached(name, workspace, boundary, services, Arc::new(|_| {}));

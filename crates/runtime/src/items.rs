@@ -108,7 +108,7 @@ impl Runtime {
                     Ok((item, profile.collections))
                 })
                 .await?;
-                runtime.provide_collections(&actor, &collections).await?;
+                runtime.provide_collections(&actor, &collections, &item).await?;
                 runtime.database().write(move |transaction| Ok(items::save(transaction, &item).map(|()| item)?)).await
             };
             let item = made.await.inspect_err(|_: &RuntimeError| drop(std::fs::remove_dir_all(&root)))?;
@@ -117,16 +117,12 @@ impl Runtime {
         .await
     }
 
-    /// One that exists is left as it is, whoever owns it.
-    async fn provide_collections(&self, actor: &Actor, names: &[String]) -> Result<()> {
-        for name in names {
-            match self.knowledge().create_collection(actor, name).await {
-                Ok(_) | Err(KnowledgeError::NameTaken(_)) => {}
-                Err(KnowledgeError::Store(error)) => return Err(error.into()),
-                Err(error) => return Err(RuntimeError::Invalid(format!("the profile's `collections`: {error}"))),
-            }
-        }
-        Ok(())
+    async fn provide_collections(&self, actor: &Actor, names: &[String], item: &Item) -> Result<()> {
+        let purpose = format!("Your item of `{}`", item.app);
+        self.knowledge().provide_collections(actor, names, &purpose).await.map_err(|error| match error {
+            KnowledgeError::Store(error) => error.into(),
+            error => RuntimeError::Invalid(format!("the profile's `collections`: {error}")),
+        })
     }
 
     /// An item, if `actor` may use it. One that they may not is reported as missing.

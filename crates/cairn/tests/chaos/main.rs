@@ -4,6 +4,8 @@
 //! points of a debug build.
 #![cfg(all(target_os = "linux", debug_assertions))]
 
+#[path = "../common/mod.rs"]
+mod common;
 mod failing_model;
 mod full_disk;
 mod kills;

@@ -1,8 +1,11 @@
 //! The binary, as a person and a script meet it.
 
 mod authoring;
+#[path = "../common/mod.rs"]
+mod common;
 mod deciding;
 mod demo;
+mod effects;
 mod knowledge;
 mod output;
 mod python;

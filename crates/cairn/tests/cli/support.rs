@@ -1,16 +1,21 @@
 //! A folder, a scripted model and the binary.
 
-use std::fs;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::ops::Deref;
+use std::process::Command;
 
-use cairn_testkit::ScriptedModel;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-pub struct Folder {
-    home: TempDir,
-    pub model: ScriptedModel,
+use crate::common::Home;
+pub use crate::common::assert_holds;
+
+pub struct Folder(Home);
+
+impl Deref for Folder {
+    type Target = Home;
+
+    fn deref(&self) -> &Home {
+        &self.0
+    }
 }
 
 /// A command that has ended.
@@ -23,42 +28,9 @@ pub struct Ended {
 
 impl Folder {
     pub fn new() -> Self {
-        let folder = Self { home: tempfile::tempdir().unwrap(), model: ScriptedModel::start() };
-        fs::create_dir(folder.path("")).unwrap();
-        folder.model.on_call("ECHO", |call| json!({"text": call.argument()}));
-        folder
-    }
-
-    pub fn path(&self, relative: &str) -> PathBuf {
-        self.home.path().join("work").join(relative)
-    }
-
-    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        fs::write(self.path(path), content).unwrap();
-    }
-
-    pub fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
-    }
-
-    /// Saves the workflow `w`.
-    pub fn define(&self, steps: Value) {
-        self.write(".workflows/w.json", format!("{:#}", json!({"steps": steps})));
-    }
-
-    pub fn program(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command
-            .current_dir(self.path(""))
-            .env_clear()
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.home.path());
-        command.env("CAIRN_DATA", self.home.path().join("data")).env("CAIRN_EMBEDDER", "none");
-        command.env("CAIRN_MODEL", "openai:scripted").env("CAIRN_MODEL_URL", self.model.url());
-        command
+        let home = Home::within(&std::env::temp_dir());
+        home.model.on_call("ECHO", |call| json!({"text": call.argument()}));
+        Self(home)
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -112,11 +84,4 @@ pub fn texts(list: &Value, field: &str) -> Vec<String> {
 /// An agent step whose field `text` is `text`.
 pub fn echo(name: &str, text: &str) -> Value {
     json!({"type": "agent", "name": name, "prompt": format!("ECHO <<{text}>>"), "outputs": {"text": "str"}, "retries": 0})
-}
-
-#[track_caller]
-pub fn assert_holds(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "`{part}` is not in:\n{text}");
-    }
 }

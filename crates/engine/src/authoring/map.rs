@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::work::key_within;
 use super::{Error, Flow, Result};
-use crate::{Failure, Interrupt, MapSetup, Place, Scope, StepError};
+use crate::{Failure, Interrupt, Lineup, MapSetup, Place, Scope, StepError};
 
 /// How a map runs. A `&str` converts to one with that name.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -68,6 +68,14 @@ impl<T> Mapped<T> {
     }
 }
 
+struct Keys {
+    keys: Vec<ElementKey>,
+    /// Whether each names the same thing in every run.
+    is_stable: bool,
+    /// The items, if the keys are their positions.
+    by_position: Option<Vec<Value>>,
+}
+
 impl Flow {
     /// Calls `element` for each item, many at once, with a handle whose steps have that item's key.
     pub async fn map<Item: Serialize, T, Running: Future<Output = Result<T>>>(
@@ -81,14 +89,13 @@ impl Flow {
         if items.len() > limits::MAP_ELEMENTS {
             return Err(Error::Mistake(format!("the map is over the limit of {} elements", limits::MAP_ELEMENTS)));
         }
-        let (keys, stable_keys) = self.keys(each.keys.take(), &items)?;
+        let keys = self.keys(each.keys.take(), &items)?;
         let items: Vec<_> = items.into_iter().map(|item| Mutex::new(Some(item))).collect();
         let element = |flow, index: usize| element(flow, items[index].lock().take().expect("each index comes once"));
-        self.run_map(each, keys, stable_keys, element).await
+        self.run_map(each, keys, element).await
     }
 
-    /// The keys, and whether each names the same thing in every run.
-    fn keys(&self, given: Option<Vec<String>>, items: &[impl Serialize]) -> Result<(Vec<ElementKey>, bool)> {
+    fn keys(&self, given: Option<Vec<String>>, items: &[impl Serialize]) -> Result<Keys> {
         if let Some(given) = &given {
             if given.len() != items.len() {
                 return Err(Error::Mistake(format!("the map has {} items but {} keys", items.len(), given.len())));
@@ -104,19 +111,20 @@ impl Flow {
         let own = || items.iter().map(text).collect::<Option<Vec<_>>>().filter(|texts| repeated(texts).is_none());
         let named = given.or_else(own);
         let is_stable = named.is_some() && self.scope.element.as_ref().is_none_or(|outer| outer.frame.stable_keys);
+        let value = |item| serde_json::to_value(item).unwrap_or_default();
+        let by_position = named.is_none().then(|| items.iter().map(value).collect());
         let texts = named.unwrap_or_else(|| (0..items.len()).map(|index| index.to_string()).collect());
         let keys = match self.scope.element {
             None => ElementKey::distinct(texts.iter().map(String::as_str)),
             Some(_) => texts.iter().map(|text| key_within(&self.scope, text)).collect(),
         };
-        Ok((keys, is_stable))
+        Ok(Keys { keys, is_stable, by_position })
     }
 
     async fn run_map<T, Running: Future<Output = Result<T>>>(
         &self,
         each: Each,
-        keys: Vec<ElementKey>,
-        stable_keys: bool,
+        Keys { keys, is_stable, by_position }: Keys,
         element: impl Fn(Self, usize) -> Running,
     ) -> Result<Mapped<T>> {
         self.outside_functions("a map")?;
@@ -128,7 +136,8 @@ impl Flow {
             name: name.clone(),
             phase: each.phase.map(|_| phase.clone()),
             elements: keys.iter().map(|key| (key.clone(), true)).collect(),
-            stable_keys,
+            stable_keys: is_stable,
+            lineup: by_position.map(|items| Lineup::new(name.clone(), items.into())),
             steps: known_steps.filter(|_| !self.is_dated()).unwrap_or_default(),
         })?;
         if !runs_once {

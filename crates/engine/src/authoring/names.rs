@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::journal::CALLS;
 use crate::{Journal, Scope};
 
-const FILE: &str = "calls.json";
 /// The owner of the calls that are in no map.
 pub(super) const TOP_LEVEL: &str = "";
 
@@ -51,7 +51,7 @@ impl Names {
     pub fn open(scope: &Scope) -> Self {
         let journal = scope.journal();
         let mut state =
-            State { owners: journal.read_file(&journal.file(FILE)).unwrap_or_default(), ..State::default() };
+            State { owners: journal.read_file(&journal.file(CALLS)).unwrap_or_default(), ..State::default() };
         for (owner, Owner { steps, .. }) in &state.owners {
             let holder = |request: &String| Holder { owner: owner.clone(), request: request.clone(), is_in_use: false };
             state.holders.extend(steps.iter().map(|(request, name)| (name.to_lowercase(), holder(request))));
@@ -104,7 +104,7 @@ impl Names {
     /// Losing the table costs only re-runs, and a fault of the disk is reported by the next step.
     pub fn save(&self) {
         if let Some(journal) = &self.journal {
-            let _ = journal.refresh_file(&journal.file(FILE), &self.state.lock().owners);
+            let _ = journal.refresh_file(&journal.file(CALLS), &self.state.lock().owners);
         }
     }
 }

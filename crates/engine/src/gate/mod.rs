@@ -125,6 +125,11 @@ impl Gates {
         decisions.filter(|made| *made.run == *run && made.choice == REVISE).map(|made| made.input.clone()).collect()
     }
 
+    /// How often `run` has been sent back, by any gate; none if the workflow has no gate.
+    pub fn revisions_in(&self, run: &str) -> Option<usize> {
+        self.collects.then(|| self.reviews.revisions_in(run))
+    }
+
     pub fn drop_excluded(&self, elements: &mut [(ElementKey, bool)]) {
         let state = self.state.lock();
         if !state.excluded.is_empty() {

@@ -147,6 +147,11 @@ pub(crate) struct Amendment {
 }
 
 impl Reviews {
+    pub(crate) fn revisions_in(&self, run: &str) -> usize {
+        let decisions = self.0.values().flat_map(|review| &review.decisions);
+        decisions.filter(|made| *made.run == *run && made.choice == REVISE).count()
+    }
+
     /// Takes `by`'s answer to the question that `run` waits on, and notes it in the journal. The caller must then store
     /// these reviews, after a sync of the workspace, and resume the run. On an error nothing has changed.
     pub fn decide(

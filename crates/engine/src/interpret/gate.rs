@@ -137,7 +137,7 @@ impl Resolver<'_> {
                     }),
                     Err(_) => None,
                 };
-                let elements = elements.iter().flat_map(|elements| elements.keys.iter().zip(&elements.items));
+                let elements = elements.iter().flat_map(|elements| elements.keys.iter().zip(elements.items.iter()));
                 for element in elements.filter(|(_, item)| !item.is_null()).map(Some).chain([None]) {
                     let values = Values { outer: Some(self.values), element, ..Values::default() };
                     map.steps.iter().for_each(|inner| Resolver { values: &values, ..*self }.cover_named_by(inner));

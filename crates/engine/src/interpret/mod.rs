@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use self::resolve::{Elements, Source};
 use self::values::{Resolver, Roster, Unresolved, Values};
 use crate::gate::REJECT;
-use crate::{Entry, Interrupt, MapSetup, Place, RunFacts, Scope, Work, Workflow};
+use crate::{Entry, Interrupt, Lineup, MapSetup, Place, RunFacts, Scope, Work, Workflow};
 
 #[async_trait]
 impl Workflow for Plan {
@@ -184,12 +184,15 @@ impl<'a> Interpreter<'a> {
             Source::Files(glob) => Elements::of_files(&scope.find(&glob)?),
             Source::Values(elements) => Ok(elements),
         });
-        let Elements { keys, items, stable_keys } = elements.map_err(|why| self.report_all(step, scope, why))?;
+        let Elements { keys, items, stable_keys, lineup } =
+            elements.map_err(|why| self.report_all(step, scope, why))?;
+        let lineup = lineup.or_else(|| (!stable_keys).then(|| Lineup::new(place.step.clone(), items.clone())));
         let running = scope.map(MapSetup {
             name: place.step.clone(),
             phase: Some(place.phase.clone()),
             elements: keys.iter().cloned().zip(items.iter().map(|item| !item.is_null())).collect(),
             stable_keys,
+            lineup: lineup.clone(),
             steps: self.names_within(&map.steps),
         })?;
         let collected = match map.collect {
@@ -219,7 +222,7 @@ impl<'a> Interpreter<'a> {
         let outputs = finished.into_iter().map(|finished| finished.map(|finished| finished.value).unwrap_or_default());
         let fields = Value::from_iter([("outputs", outputs.collect::<Value>())]);
         values.fields.insert(step.index, self.publish(step, scope, fields)?);
-        values.rosters.insert(step.index, Roster { keys, versions, stable_keys, collected });
+        values.rosters.insert(step.index, Roster { keys, versions, stable_keys, lineup, collected });
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! From a step of a plan to the work that it stands for.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use cairn_language::{AgentStep, CapabilityStep, MapStep, Over, Reference, SandboxStep, Template, limits, text_of};
 use cairn_workspace::{ElementKey, Glob, WorkspacePath};
@@ -8,13 +9,15 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::values::{Resolver, Unresolved};
-use crate::{AgentWork, CapabilityWork, CommandWork, Policy, Revision};
+use crate::{AgentWork, CapabilityWork, CommandWork, Lineup, Policy, Revision};
 
 /// The elements of a map, `null`s included.
 pub(super) struct Elements {
     pub keys: Vec<ElementKey>,
-    pub items: Vec<Value>,
+    pub items: Arc<Vec<Value>>,
     pub stable_keys: bool,
+    /// That of the earlier map whose keys these are.
+    pub lineup: Option<Arc<Lineup>>,
 }
 
 /// What a map runs over, before any folder is looked at.
@@ -131,7 +134,8 @@ impl Resolver<'_> {
             (None, Some((_, roster))) => (roster.keys.clone(), roster.stable_keys),
             (None, None) => ((0..items.len()).map(|index| ElementKey::new(&index.to_string())).collect(), false),
         };
-        Ok(Source::Values(Elements { keys, items, stable_keys }))
+        let lineup = roster.filter(|_| !stable_keys).and_then(|(_, roster)| roster.lineup.clone());
+        Ok(Source::Values(Elements { keys, items: items.into(), stable_keys, lineup }))
     }
 }
 
@@ -139,7 +143,8 @@ impl Elements {
     pub fn of_files(files: &[WorkspacePath]) -> Result<Self, Unresolved> {
         check_size(files.len())?;
         let keys = ElementKey::distinct(files.iter().map(WorkspacePath::as_str));
-        Ok(Self { keys, items: files.iter().map(|path| path.as_str().into()).collect(), stable_keys: true })
+        let items = Arc::new(files.iter().map(|path| path.as_str().into()).collect());
+        Ok(Self { keys, items, stable_keys: true, lineup: None })
     }
 }
 

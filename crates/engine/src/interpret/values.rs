@@ -1,12 +1,14 @@
 //! What references stand for at one point of a walk.
 
+use std::sync::Arc;
+
 use cairn_language::{Plan, Reference, Root, ValueError, member};
 use cairn_workspace::{ElementKey, FileError, Fingerprint, GlobError, PathError, WorkspacePath};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use crate::pass::parse_json_file;
-use crate::{Interrupt, Place, Scope, StepError};
+use crate::{Interrupt, Lineup, Place, Scope, StepError};
 
 /// Why a step's references could not be resolved.
 pub(super) enum Unresolved {
@@ -52,6 +54,7 @@ pub(super) struct Roster {
     pub keys: Vec<ElementKey>,
     pub versions: Vec<Option<Fingerprint>>,
     pub stable_keys: bool,
+    pub lineup: Option<Arc<Lineup>>,
     /// The inner step whose fields were collected.
     pub collected: Option<usize>,
 }

@@ -1,6 +1,7 @@
 //! A workflow's journal: `.workflow/<id>/step_<name>/<key>.json`.
 
 mod entry;
+mod kept;
 mod names;
 mod read_ahead;
 
@@ -12,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::entry::{Dependencies, Entry, Ingredients, Seen};
+pub(crate) use self::kept::CALLS;
 pub(crate) use self::read_ahead::{Found, ReadAhead};
 use crate::{Decision, PlannedStep};
 

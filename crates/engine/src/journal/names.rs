@@ -10,8 +10,7 @@ use cairn_language::{Plan, Step, StepKind};
 use cairn_workspace::{FileError, Fingerprint};
 
 use super::Journal;
-
-const NAMES: &str = "names.json";
+use super::kept::NAMES;
 
 impl Journal {
     /// The name of each step of `plan`, by its index.

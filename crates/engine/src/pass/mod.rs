@@ -169,11 +169,13 @@ impl Pass {
         }
         loop {
             self.events.emit(Event::PassStarted { phases: workflow.phases() });
-            let outcome = match Shared::open(&self, workflow, None) {
+            let outcome = match self.begin(workflow).await {
                 Ok(shared) => {
                     let outcome = self.walk(&shared, workflow).await;
                     self.spent = Spent { time: shared.stopwatch.elapsed(), ..*shared.spent.lock() };
-                    match (shared.close(), outcome) {
+                    let closed = shared.close();
+                    shared.journal.keep_names(&*self.services.capabilities).await;
+                    match (closed, outcome) {
                         (Err(error), Some(Outcome::Done(_) | Outcome::Paused(_))) => {
                             Some(Outcome::Failed(error.to_string()))
                         }
@@ -202,6 +204,12 @@ impl Pass {
             Some(Outcome::Failed(error)) => Err(error),
             _ => Ok(shared.preview.as_ref().map(Preview::take).unwrap_or_default()),
         }
+    }
+
+    async fn begin(&self, workflow: &dyn Workflow) -> Result<Arc<Shared>, StepError> {
+        let shared = Shared::open(self, workflow, None)?;
+        shared.journal.recover_names(&*self.services.capabilities).await?;
+        Ok(shared)
     }
 
     /// Gives nothing if the walk must start again.

@@ -164,7 +164,7 @@ impl Scope {
         let (pass, policy, at) = (&self.pass, work.policy(), self.step_ref(due.place));
         let stable_key =
             due.place.key.is_none() && self.element.as_ref().is_some_and(|element| element.frame.stable_keys);
-        let context = StepContext::within(pass, at.clone(), Trace::new(pass, due.position.clone()), stable_key);
+        let context = StepContext::within(self, at.clone(), Trace::new(pass, due.position.clone()), stable_key);
         let _working = Working::begin(self);
         let _slot = match policy.takes_slot.then(|| pass.limits.slots.try_acquire()) {
             Some(Err(_)) => {

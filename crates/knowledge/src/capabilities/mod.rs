@@ -5,6 +5,7 @@ mod receipts;
 mod split;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use cairn_convert::PageReader;
@@ -12,14 +13,15 @@ use cairn_engine::{Capabilities, Fields, StepContext, StepError};
 use cairn_store::{Actor, ItemId, RunId, Transaction};
 use cairn_workspace::WorkspacePath;
 use jiff::ZonedDateTime;
+use jiff::civil::Date;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use self::receipts::Receipts;
 use crate::access::Rights;
 use crate::changes::Author;
-use crate::documents::{self, Claims};
-use crate::effects::{Cause, entities, messages};
+use crate::documents::{self, Claims, Gathering};
+use crate::effects::{Cause, entities, messages, step_names};
 use crate::{Knowledge, KnowledgeError, Result, Role, Upload, cards};
 
 /// On whose behalf capabilities are called. The caller has checked that `actor` may use `item`.
@@ -33,6 +35,8 @@ pub struct Principal {
     pub item: ItemId,
     /// The run that notifications name, and that triggers take for the cause of a change.
     pub run: Option<RunId>,
+    /// The run's date, which says in which `window` a notification falls. Without one it is today's.
+    pub date: Option<Date>,
 }
 
 /// Lends a step the run's vision model, with which scans and photographs can be filed.
@@ -46,9 +50,13 @@ struct Session {
     rights: Rights,
     item: ItemId,
     run: Option<RunId>,
+    date: Option<Date>,
     sight: Option<Arc<dyn Sight>>,
     claims: Claims,
+    gathering: Gathering,
     receipts: Receipts,
+    /// Whether it has made an effect, or been asked about one.
+    knows_effects: AtomicBool,
 }
 
 impl Knowledge {
@@ -60,16 +68,19 @@ impl Knowledge {
 
     /// As [`capabilities`](Self::capabilities), with a vision model for what has no text to extract.
     pub fn capabilities_with(&self, principal: Principal, sight: Option<Arc<dyn Sight>>) -> Arc<dyn Capabilities> {
-        let Principal { actor, editor, item, run } = principal;
-        let (claims, receipts) = Default::default();
+        let Principal { actor, editor, item, run, date } = principal;
+        let (claims, gathering, receipts, knows_effects) = Default::default();
         Arc::new(Session {
             knowledge: self.clone(),
             rights: Rights { actor, editor },
             item,
             run,
+            date,
             sight,
             claims,
+            gathering,
             receipts,
+            knows_effects,
         })
     }
 }
@@ -101,7 +112,7 @@ impl Capabilities for Session {
             "create_entity" => self.effect(arguments, context, entities::create).await,
             "update_entity" => self.effect(arguments, context, entities::update).await,
             "send_notification" => {
-                let today = ZonedDateTime::now().date();
+                let today = self.today();
                 self.effect(arguments, context, move |transaction, cause, call| {
                     messages::send(transaction, cause, call, today)
                 })
@@ -112,15 +123,16 @@ impl Capabilities for Session {
     }
 
     async fn still_holds(&self, name: &str, arguments: &Fields, fields: &Fields) -> Result<bool, StepError> {
+        self.knows_effects.store(true, Ordering::Relaxed);
         Ok(self.holds(name, arguments, fields).await?)
     }
 
     async fn collection_has(&self, collection: &str, path: &WorkspacePath) -> Result<bool, StepError> {
         let (author, claims, name, path) =
             (self.author(None), self.claims.clone(), collection.to_owned(), path.clone());
-        let reading = self.knowledge.database.read(move |connection| {
+        let reading = self.read(move |connection| {
             let collection = author.rights.open(connection, &name, Role::Reader)?;
-            documents::is_filed(connection, &author, &collection, path.as_str(), |id| claims.has(id))
+            Ok(documents::is_filed(connection, &author, &collection, path.as_str(), |id| claims.has(id))?)
         });
         Ok(reading.await?)
     }
@@ -133,6 +145,23 @@ impl Capabilities for Session {
     ) -> Result<String, StepError> {
         Ok(self.version_of(resource, workflow, is_earlier).await?)
     }
+
+    async fn keep_names(&self, workflow: &str, tables: Fields) {
+        if !self.knows_effects.load(Ordering::Relaxed) {
+            return;
+        }
+        let (item, workflow) = (self.item.clone(), workflow.to_owned());
+        let saving =
+            self.knowledge.database.write(move |transaction| step_names::save(transaction, &item, &workflow, &tables));
+        if let Err(error) = saving.await {
+            tracing::warn!(%error, "the names of steps are in the journal alone until the next pass");
+        }
+    }
+
+    async fn kept_names(&self, workflow: &str) -> Result<Fields, StepError> {
+        let (item, workflow) = (self.item.clone(), workflow.to_owned());
+        Ok(self.read(move |connection| Ok(step_names::load(connection, &item, &workflow)?)).await?)
+    }
 }
 
 impl Session {
@@ -141,13 +170,21 @@ impl Session {
         Author { rights: self.rights.clone(), item: Some(self.item.clone()), caller }
     }
 
+    fn today(&self) -> Date {
+        self.date.unwrap_or_else(|| ZonedDateTime::now().date())
+    }
+
+    fn reader<'a>(&'a self, context: &'a StepContext) -> Option<Box<dyn PageReader + 'a>> {
+        self.sight.as_ref()?.reader(context)
+    }
+
     async fn ingest(&self, call: Ingest, context: &StepContext) -> Result<Fields, StepError> {
         let path: WorkspacePath = call.path.parse()?;
-        documents::admit_size(path.as_str(), context.trace().size(&path)?)?;
-        let bytes = context.trace().read(&path)?;
+        let bytes = read_document(&path, context)?;
         let upload = Upload { collection: call.collection, path, bytes, digest: call.digest, replace: call.replace };
-        let reader = self.sight.as_ref().and_then(|sight| sight.reader(context));
-        fields(self.knowledge.file(self.author(Some(context)), upload, self.claims.clone(), reader.as_deref()).await?)
+        let (author, claims, reader) = (self.author(Some(context)), self.claims.clone(), self.reader(context));
+        self.knows_effects.store(true, Ordering::Relaxed);
+        fields(self.knowledge.file(author, upload, claims, &self.gathering, reader.as_deref()).await?)
     }
 
     async fn effect<Call: DeserializeOwned + Send + 'static, Outcome: Serialize + Send + 'static>(
@@ -157,12 +194,19 @@ impl Session {
         apply: impl FnOnce(&Transaction<'_>, &Cause<'_>, Call) -> Result<Outcome> + Send + 'static,
     ) -> Result<Fields, StepError> {
         let (call, item, user) = (parse(arguments)?, self.item.clone(), self.rights.actor.id.clone());
-        let (run, caller) = (self.run.clone(), context.caller().cloned());
+        let (run, caller, seat) = (self.run.clone(), context.caller().cloned(), context.seat());
+        self.knows_effects.store(true, Ordering::Relaxed);
         let writing = self.knowledge.database.write(move |transaction| {
-            apply(transaction, &Cause { item: &item, user: &user, run: run.as_ref(), caller: caller.as_ref() }, call)
+            let (run, caller, seat) = (run.as_ref(), caller.as_ref(), seat.as_deref());
+            apply(transaction, &Cause { item: &item, user: &user, run, caller, seat }, call)
         });
         fields(writing.await?)
     }
+}
+
+fn read_document(path: &WorkspacePath, context: &StepContext) -> Result<Vec<u8>, StepError> {
+    documents::admit_size(path.as_str(), context.trace().size(path)?)?;
+    Ok(context.trace().read(path)?)
 }
 
 fn parse<T: DeserializeOwned>(arguments: &Fields) -> Result<T> {
@@ -171,7 +215,10 @@ fn parse<T: DeserializeOwned>(arguments: &Fields) -> Result<T> {
 }
 
 fn fields(outcome: impl Serialize) -> Result<Fields, StepError> {
-    serde_json::to_value(outcome).and_then(serde_json::from_value).map_err(|error| StepError::Failed(error.to_string()))
+    match serde_json::to_value(outcome) {
+        Ok(serde_json::Value::Object(fields)) => Ok(fields),
+        other => Err(StepError::Failed(format!("a capability gave {other:?} in place of fields"))),
+    }
 }
 
 fn field(name: &str, value: impl Into<serde_json::Value>) -> Fields {

@@ -75,7 +75,7 @@ impl Session {
             if !reference_doc_ids.is_empty() {
                 // A linked document may lie in any collection, and be moved or purged there.
                 context.depend_on(&resource(Part::Documents, None)).await?;
-                let paths = self.read(move |connection| documents::paths(connection, &reference_doc_ids)).await?;
+                let paths = self.read(move |connection| Ok(documents::paths(connection, &reference_doc_ids)?)).await?;
                 text += &format!("\nDocuments: {}", paths.join(", "));
             }
             shown.push(text);

@@ -7,7 +7,6 @@ use std::collections::{HashMap, HashSet};
 
 use cairn_engine::Fields;
 use cairn_store::Connection;
-use jiff::ZonedDateTime;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -77,7 +76,7 @@ impl Session {
     }
 
     async fn message_holds(&self, message: &str, call: messages::Dispatch) -> Result<bool> {
-        let identity = messages::within_window(message, call.window, ZonedDateTime::now().date());
+        let identity = messages::within_window(message, call.window, self.today());
         let load = || {
             let item = self.item.clone();
             self.read(move |connection| Ok(HashSet::from_iter(effects::identities(connection, &item)?)))

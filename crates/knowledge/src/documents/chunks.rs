@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use cairn_convert::{Document, Kind};
-use cairn_store::{Transaction, insert};
+use cairn_store::{Result, Transaction, insert};
 use sea_query::{Expr, ExprTrait, Order, Query};
+use serde::{Deserialize, Serialize};
 use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
 
-use crate::Result;
+use crate::prepared::Prepared;
 use crate::search::Index;
 
 /// In bytes. That is about 110 tokens of English or of Chinese, which the smallest embedders read whole.
@@ -19,6 +20,7 @@ const BLOCK: usize = 3 * LENGTH;
 /// A longer text is cut off the async threads.
 const QUICK: usize = 16 << 10;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Chunk {
     place: Option<String>,
     text: String,
@@ -109,7 +111,7 @@ pub(super) fn take(transaction: &Transaction<'_>, index: &dyn Index, document: &
     Ok(taken)
 }
 
-/// Puts a document into search, and says whether the index has now gathered enough to catch up.
+/// Puts a document into search.
 pub(super) fn put(
     transaction: &Transaction<'_>,
     index: &dyn Index,
@@ -118,11 +120,11 @@ pub(super) fn put(
     path: &str,
     chunks: &[Chunk],
     earlier: &Taken,
-) -> Result<bool> {
+) -> Result<()> {
+    static INSERT: Prepared = Prepared::new();
     // People look for a file by its name too. Its first passage answers for it.
     let name = path.rsplit('/').next().unwrap_or(path);
     let mut title = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let mut batch_is_due = false;
     for chunk in chunks {
         let kept = earlier.vectors.get(&chunk.text);
         let row = [
@@ -133,13 +135,15 @@ pub(super) fn put(
             ("title", std::mem::take(&mut title).into()),
             ("text", chunk.text.as_str().into()),
         ];
-        let id = transaction.one(insert("chunks", row).returning_col("id"), |row| row.get(0))?;
-        if let Some((embedder, vector)) = kept {
-            index.set_vector(transaction, collection, id, embedder, vector)?;
+        match kept {
+            None => _ = transaction.execute(&INSERT.insert("chunks", row))?,
+            Some((embedder, vector)) => {
+                let id = transaction.one(insert("chunks", row).returning_col("id"), |row| row.get(0))?;
+                index.set_vector(transaction, collection, id, embedder, vector)?;
+            }
         }
-        batch_is_due |= index.completes_batch(id);
     }
-    Ok(batch_is_due)
+    Ok(())
 }
 
 #[cfg(test)]

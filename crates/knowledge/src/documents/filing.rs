@@ -3,18 +3,20 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use cairn_store::{Transaction, insert, new_id};
+use cairn_store::{Result, Transaction, new_id};
 use cairn_workspace::WorkspacePath;
 use parking_lot::Mutex;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::chunks::{self, Taken};
+use super::group::Changed;
 use super::records::{self, Record};
-use super::{Content, note_change, sharers};
+use super::{Content, earlier, sharers};
+use crate::Role;
 use crate::changes::Author;
+use crate::prepared::Prepared;
 use crate::search::Index;
-use crate::{Result, Role};
 
 /// What filing did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -71,13 +73,18 @@ pub(super) struct Filing {
 }
 
 impl Filing {
-    /// Also says whether the index should now catch up.
-    pub fn store(&self, transaction: &Transaction<'_>, index: &dyn Index, content: Content) -> Result<(Filed, bool)> {
-        let collection = self.author.rights.open(transaction, &self.collection, Role::Editor)?.id;
+    /// The author must have been found to be an editor of `collection`.
+    pub fn store(
+        &self,
+        transaction: &Transaction<'_>,
+        index: &dyn Index,
+        collection: i64,
+        content: Content,
+        changed: &mut Changed,
+    ) -> Result<Filed> {
         let source = records::composed(self.source.as_str());
-        let earlier = records::from_source(transaction, &self.author, &source, Role::Editor)?;
-        let (mut own, elsewhere): (Vec<_>, Vec<_>) =
-            earlier.into_iter().partition(|each| each.collection == collection);
+        let filed = records::from_source(transaction, &self.author, &source, Role::Editor)?;
+        let (mut own, elsewhere): (Vec<_>, Vec<_>) = filed.into_iter().partition(|each| each.collection == collection);
         let leaving = self.leaving(elsewhere, !own.is_empty());
 
         let (present, path) = match own.pop() {
@@ -89,7 +96,7 @@ impl Filing {
                     if !self.replace && leaving.is_none() && other.latest.fingerprint == content.fingerprint =>
                 {
                     sharers::add(transaction, &other, &self.author)?;
-                    return Ok((self.receipt(other.id, FilingAction::Unchanged, other.path, other.filing), false));
+                    return Ok(self.receipt(other.id, FilingAction::Unchanged, other.path, other.filing));
                 }
                 Some(other) if self.replace => (Some(other), None),
                 Some(_) => (None, Some(free_path(transaction, collection, &source)?)),
@@ -105,18 +112,25 @@ impl Filing {
             None => {}
         }
 
-        let (mut record, action, mut old) = match (present, leaving) {
-            (None, None) => return self.create(transaction, index, collection, (source, path), content),
+        let (mut record, action, old) = match (present, leaving) {
+            (None, None) => {
+                changed.add(collection, &self.author);
+                return self.create(transaction, index, collection, (source, path), content);
+            }
             (Some(present), None) if holds(&present, &content) => (present, FilingAction::Unchanged, None),
-            (Some(present), None) => (present, FilingAction::Replaced, None),
+            (Some(present), None) => {
+                let old = earlier::retire(transaction, index, &present.id, present.latest.version)?;
+                (present, FilingAction::Replaced, Some(old))
+            }
             (present, Some(leaving)) => {
-                let old = chunks::take(transaction, index, &leaving.id)?;
-                note_change(transaction, leaving.collection, &self.author)?;
+                let old = earlier::retire(transaction, index, &leaving.id, leaving.latest.version)?;
+                changed.add(leaving.collection, &self.author);
                 match present {
                     None => (leaving, FilingAction::Moved, Some(old)),
                     Some(mut present) => {
+                        let old = earlier::retire(transaction, index, &present.id, present.latest.version)?;
                         records::merge(transaction, &leaving, &mut present)?;
-                        (present, FilingAction::Moved, None)
+                        (present, FilingAction::Moved, Some(old))
                     }
                 }
             }
@@ -124,20 +138,18 @@ impl Filing {
         if self.undoes(&record, action, &content) {
             record.filing = new_id();
         }
-        let mut batch_is_due = false;
-        if action != FilingAction::Unchanged {
-            let old = old.take().map_or_else(|| chunks::take(transaction, index, &record.id), Ok)?;
-            batch_is_due = chunks::put(transaction, index, collection, &record.id, &path, &content.chunks, &old)?;
-            note_change(transaction, collection, &self.author)?;
+        if let Some(old) = old {
+            chunks::put(transaction, index, collection, &record.id, &path, &content.chunks, &old)?;
+            changed.add(collection, &self.author);
         }
         if !holds(&record, &content) {
             record.latest.version += 1;
             records::add_version(transaction, &record.id, record.latest.version, content, &self.author)?;
         }
         let row = self.row(&record.id, collection, (&source, &path), record.latest.version, &record.filing);
-        let [_id, changed @ ..] = row;
-        records::update(transaction, &record.id, changed)?;
-        Ok((self.receipt(record.id, action, path, record.filing), batch_is_due))
+        let [_id, values @ ..] = row;
+        records::update(transaction, &record.id, values)?;
+        Ok(self.receipt(record.id, action, path, record.filing))
     }
 
     /// The document that this step filed from the same path into another collection, and now files here instead.
@@ -167,14 +179,14 @@ impl Filing {
         collection: i64,
         (source, path): (String, String),
         content: Content,
-    ) -> Result<(Filed, bool)> {
+    ) -> Result<Filed> {
+        static INSERT: Prepared = Prepared::new();
         let (id, filing) = (new_id(), new_id());
-        transaction.execute(&insert("documents", self.row(&id, collection, (&source, &path), 1, &filing)))?;
-        let batch_is_due = chunks::put(transaction, index, collection, &id, &path, &content.chunks, &Taken::default())?;
+        transaction.execute(&INSERT.insert("documents", self.row(&id, collection, (&source, &path), 1, &filing)))?;
+        chunks::put(transaction, index, collection, &id, &path, &content.chunks, &Taken::default())?;
         records::add_version(transaction, &id, 1, content, &self.author)?;
-        note_change(transaction, collection, &self.author)?;
         let action = if path == source { FilingAction::Created } else { FilingAction::KeptBeside };
-        Ok((self.receipt(id, action, path, filing), batch_is_due))
+        Ok(self.receipt(id, action, path, filing))
     }
 
     fn row(

@@ -1,7 +1,9 @@
 //! Documents and their versions.
 
 mod chunks;
+mod earlier;
 mod filing;
+mod group;
 mod records;
 mod sharers;
 
@@ -18,6 +20,7 @@ pub(crate) use self::chunks::pieces;
 pub(crate) use self::filing::Claims;
 use self::filing::Filing;
 pub use self::filing::{Filed, FilingAction};
+pub(crate) use self::group::Gathering;
 pub(crate) use self::records::{filings, is_filed, paths, purge};
 use crate::access::Rights;
 use crate::changes::{self, Author, Part};
@@ -79,20 +82,27 @@ struct Content {
     fingerprint: String,
     digest: Option<String>,
     chunks: Vec<Chunk>,
-    unread_pages: Vec<u32>,
+}
+
+impl Content {
+    fn new(bytes: Vec<u8>, digest: Option<String>, chunks: Vec<Chunk>) -> Self {
+        Self { fingerprint: Fingerprint::of(&bytes).to_string(), bytes, digest, chunks }
+    }
 }
 
 impl Knowledge {
     /// Files a user's own upload. On return it is on disk, and keywords find it.
     pub async fn ingest(&self, actor: &Actor, upload: Upload) -> Result<Filed> {
-        self.file(actor.into(), upload, Claims::default(), None).await
+        self.file(actor.into(), upload, Claims::default(), &Gathering::default(), None).await
     }
 
     /// A collection's documents, newest first.
     pub async fn documents(&self, actor: &Actor, collection: &str, page: &Page) -> Result<Vec<Document>> {
         let page = page.clone();
-        self.reading(actor, collection, move |connection, collection| records::list(connection, &collection, &page))
-            .await
+        self.reading(actor, collection, move |connection, collection| {
+            Ok(records::list(connection, &collection, &page)?)
+        })
+        .await
     }
 
     /// One document. Here and below, `document` is its id or its path.
@@ -106,7 +116,7 @@ impl Knowledge {
     pub async fn versions(&self, actor: &Actor, collection: &str, document: &str) -> Result<Vec<Version>> {
         let name = document.to_owned();
         let listing = self.reading(actor, collection, move |connection, collection| {
-            records::versions(connection, &records::find(connection, &collection, &name)?.id)
+            Ok(records::versions(connection, &records::find(connection, &collection, &name)?.id)?)
         });
         listing.await
     }
@@ -125,12 +135,26 @@ impl Knowledge {
     /// Files an earlier version again, as the newest. No version is lost.
     pub async fn restore(&self, actor: &Actor, collection: &str, document: &str, version: u32) -> Result<Document> {
         let (document, bytes, digest) = self.stored(actor, collection, document, Some(version)).await?;
-        let content = self.read_file(&document.path, bytes, digest, None).await?;
+        let id = document.id.clone();
+        let content = match self.database.read(move |connection| earlier::passages(connection, &id, version)).await? {
+            None if version != document.latest.version => self.read_file(&document.path, bytes, digest, None).await?.0,
+            kept => Content::new(bytes, digest, kept.unwrap_or_default()),
+        };
         let (author, index) = (Author::from(actor), self.index.clone());
         let restoring = self.changing(actor, collection, Role::Editor, move |transaction, collection| {
             let Document { id, path, latest } = records::find(transaction, &collection, &document.id)?;
-            let old = chunks::take(transaction, &*index, &id)?;
-            chunks::put(transaction, &*index, collection.id, &id, &path, &content.chunks, &old)?;
+            let old = earlier::retire(transaction, &*index, &id, latest.version)?;
+            // Asked again, because the version may have been the present one until now.
+            let kept = earlier::passages(transaction, &id, version)?;
+            chunks::put(
+                transaction,
+                &*index,
+                collection.id,
+                &id,
+                &path,
+                kept.as_ref().unwrap_or(&content.chunks),
+                &old,
+            )?;
             records::add_version(transaction, &id, latest.version + 1, content, &author)?;
             records::update(transaction, &id, [("version", (latest.version + 1).into())])?;
             note_change(transaction, collection.id, &author)?;
@@ -164,7 +188,7 @@ impl Knowledge {
         let purging = self.changing(actor, collection, Role::Editor, move |transaction, collection| {
             let document = records::find(transaction, &collection, &name)?;
             note_change(transaction, collection.id, &author)?;
-            purge(transaction, &*index, collection.id, Some(&document.id))
+            Ok(purge(transaction, &*index, collection.id, Some(&document.id))?)
         });
         self.forget(purging.await?).await
     }
@@ -174,21 +198,13 @@ impl Knowledge {
         author: Author,
         upload: Upload,
         claims: Claims,
+        gathering: &Gathering,
         reader: Option<&dyn PageReader>,
     ) -> Result<Filed> {
         let Upload { collection, path, bytes, digest, replace } = upload;
-        let content = self.read_file(path.as_str(), bytes, digest, reader).await?;
-        let unread_pages = content.unread_pages.clone();
-        let (filing, index) = (Filing { author, collection, source: path, replace, claims }, self.index.clone());
-        // An item still has its file after a power cut, and files it again. A person's upload is the only copy.
-        let is_only_copy = filing.author.item.is_none();
-        let store = move |transaction: &Transaction<'_>| filing.store(transaction, &*index, content);
-        let (filed, batch_is_due) =
-            if is_only_copy { self.database.write_durably(store).await? } else { self.database.write(store).await? };
-        if batch_is_due {
-            self.catch_up().await?;
-        }
-        self.resume_vectors();
+        let (content, unread_pages) = self.read_file(path.as_str(), bytes, digest, reader).await?;
+        let filed =
+            gathering.store(self, Filing { author, collection, source: path, replace, claims }, content).await?;
         Ok(Filed { unread_pages, ..filed })
     }
 
@@ -199,30 +215,41 @@ impl Knowledge {
         Ok(())
     }
 
+    /// A file's text, with its scanned pages if `reader` can see.
+    pub(crate) async fn convert(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        reader: Option<&dyn PageReader>,
+    ) -> Result<cairn_convert::Document> {
+        Ok(match self.converter.convert_with(name, bytes, reader).await {
+            // Some servers tell only when asked that their model cannot see. The pages with text are still worth having.
+            Err(error) if matches!(vision_fault(&error), Some(ModelError::NoVision { .. })) => {
+                self.converter.convert(name, bytes).await?
+            }
+            converted => converted?,
+        })
+    }
+
+    /// Also gives the scanned pages that nothing read.
     async fn read_file(
         &self,
         name: &str,
         bytes: Vec<u8>,
         digest: Option<String>,
         reader: Option<&dyn PageReader>,
-    ) -> Result<Content> {
+    ) -> Result<(Content, Vec<u32>)> {
         admit_size(name, bytes.len() as u64)?;
         let digest = digest.filter(|digest| !digest.trim().is_empty());
-        let mut document = match self.converter.convert_with(name, &bytes, reader).await {
-            // Some servers tell only when asked that their model cannot see. The pages with text are still worth filing.
-            Err(error) if matches!(vision_fault(&error), Some(ModelError::NoVision { .. })) => {
-                self.converter.convert(name, &bytes).await?
-            }
-            converted => converted?,
-        };
+        let mut document = self.convert(name, &bytes, reader).await?;
         let unread_pages = std::mem::take(&mut document.unread_pages);
         // An empty sheet saved as CSV is all separators, and no search could find it.
         if document.text.chars().all(|each| each.is_whitespace() || each.is_ascii_punctuation()) {
             return Err(KnowledgeError::NoText(name.to_owned()));
         }
         let mut chunks = chunks::of_document(document).await;
-        chunks.extend(chunks::of_digest(digest.as_deref().unwrap_or_default()));
-        Ok(Content { fingerprint: Fingerprint::of(&bytes).to_string(), bytes, digest, chunks, unread_pages })
+        chunks.extend(digest.iter().flat_map(|digest| chunks::of_digest(digest)));
+        Ok((Content::new(bytes, digest, chunks), unread_pages))
     }
 
     async fn stored(
@@ -254,6 +281,6 @@ pub fn admit_size(name: &str, size: u64) -> Result<()> {
     Err(KnowledgeError::Invalid { what: "the file", fault })
 }
 
-pub(crate) fn note_change(transaction: &Transaction<'_>, collection: i64, author: &Author) -> Result<()> {
+pub(crate) fn note_change(transaction: &Transaction<'_>, collection: i64, author: &Author) -> cairn_store::Result<()> {
     changes::record(transaction, collection, Part::Documents, author)
 }

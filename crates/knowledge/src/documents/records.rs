@@ -1,16 +1,17 @@
 //! The rows of documents and their versions.
 
-use cairn_store::{Connection, Page, Row, Transaction, insert, time};
+use cairn_store::{Connection, Page, Result, Row, Transaction, time};
 use cairn_workspace::Fingerprint;
 use jiff::Timestamp;
 use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement, Value};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Content, Document, Version};
+use super::{Content, Document, Version, earlier};
+use crate::Role;
 use crate::access::{Opened, Rights};
 use crate::changes::Author;
+use crate::prepared::Prepared;
 use crate::search::Index;
-use crate::{Result, Role};
 
 const VERSION: [&str; 7] = ["number", "fingerprint", "size", "digest", "author", "item_id", "created"];
 
@@ -36,7 +37,7 @@ impl From<Record> for Document {
 
 /// One spelling for a path that macOS and Linux write differently.
 pub(super) fn composed(path: &str) -> String {
-    path.nfc().collect()
+    if path.is_ascii() { path.to_owned() } else { path.nfc().collect() }
 }
 
 fn select(which: Expr) -> SelectStatement {
@@ -50,7 +51,7 @@ fn select(which: Expr) -> SelectStatement {
         .take()
 }
 
-fn read_version(row: &Row<'_>) -> cairn_store::Result<Version> {
+fn read_version(row: &Row<'_>) -> Result<Version> {
     Ok(Version {
         version: row.get(0)?,
         fingerprint: row.get(1)?,
@@ -62,7 +63,7 @@ fn read_version(row: &Row<'_>) -> cairn_store::Result<Version> {
     })
 }
 
-fn read(row: &Row<'_>) -> cairn_store::Result<Record> {
+fn read(row: &Row<'_>) -> Result<Record> {
     Ok(Record {
         latest: read_version(row)?,
         id: row.get(7)?,
@@ -76,20 +77,22 @@ fn read(row: &Row<'_>) -> cairn_store::Result<Record> {
     })
 }
 
-fn within(collection: i64) -> Expr {
+fn within(collection: impl Into<Expr>) -> Expr {
     Expr::col("collection_id").eq(collection)
 }
 
 pub(super) fn list(connection: &Connection<'_>, collection: &Opened, page: &Page) -> Result<Vec<Document>> {
-    Ok(connection.all(page.of("documents", &mut select(within(collection.id))), |row| read(row).map(Into::into))?)
+    connection.all(page.of("documents", &mut select(within(collection.id))), |row| read(row).map(Into::into))
 }
 
 pub(super) fn at_path(connection: &Connection<'_>, collection: i64, path: &str) -> Result<Option<Record>> {
-    Ok(connection.optional(&select(within(collection).and(Expr::col("path").eq(path))), read)?)
+    static SELECT: Prepared = Prepared::new();
+    let query = |[collection, path]: [Value; 2]| select(within(collection).and(Expr::col("path").eq(path)));
+    connection.optional(&SELECT.bind([collection.into(), path.into()], query), read)
 }
 
 /// The document with this id or path.
-pub(super) fn find(connection: &Connection<'_>, collection: &Opened, name: &str) -> Result<Document> {
+pub(super) fn find(connection: &Connection<'_>, collection: &Opened, name: &str) -> crate::Result<Document> {
     let record = match connection.optional(&select(within(collection.id).and(Expr::col("id").eq(name))), read)? {
         None => at_path(connection, collection.id, &composed(name))?,
         found => found,
@@ -104,8 +107,15 @@ pub(super) fn from_source(
     source: &str,
     role: Role,
 ) -> Result<Vec<Record>> {
-    let mut query = select(Expr::col("origin").eq(author.origin()).and(Expr::col("source").eq(source)));
-    let mut records = connection.all(query.cond_where(author.rights.reach("documents", role)), read)?;
+    static SELECT: Prepared = Prepared::new();
+    let query =
+        |[origin, source]: [Value; 2]| select(Expr::col("origin").eq(origin).and(Expr::col("source").eq(source)));
+    let values: [Value; 2] = [author.origin().into(), source.into()];
+    let mut records = connection.all(&SELECT.bind(values.clone(), query), read)?;
+    // Most files are new, and then there are no rights to look into.
+    if !records.is_empty() && author.rights.are_limited() {
+        records = connection.all(query(values).cond_where(author.rights.reach("documents", role)), read)?;
+    }
     records.sort_unstable_by(|left, right| left.id.cmp(&right.id));
     Ok(records)
 }
@@ -134,15 +144,14 @@ pub(crate) fn filings(
 ) -> Result<Vec<(String, String)>> {
     let mut query = Query::select();
     query.columns(["id", "filing"]).from("documents").and_where(Expr::col(column).eq(value));
-    Ok(connection
-        .all(query.cond_where(rights.reach("documents", Role::Reader)), |row| Ok((row.get(0)?, row.get(1)?)))?)
+    connection.all(query.cond_where(rights.reach("documents", Role::Reader)), |row| Ok((row.get(0)?, row.get(1)?)))
 }
 
 /// The paths of documents that the user is known to have the right to read.
 pub(crate) fn paths(connection: &Connection<'_>, documents: &[String]) -> Result<Vec<String>> {
     let mut query = Query::select();
     query.column("path").from("documents").and_where(Expr::col("id").is_in(documents)).order_by("path", Order::Asc);
-    Ok(connection.all(&query, |row| row.get(0))?)
+    connection.all(&query, |row| row.get(0))
 }
 
 pub(super) fn update<const N: usize>(
@@ -158,7 +167,7 @@ pub(super) fn update<const N: usize>(
 pub(super) fn versions(connection: &Connection<'_>, document: &str) -> Result<Vec<Version>> {
     let mut query = Query::select();
     query.columns(VERSION).from("document_versions").and_where(Expr::col("document_id").eq(document));
-    Ok(connection.all(query.order_by("number", Order::Desc), read_version)?)
+    connection.all(query.order_by("number", Order::Desc), read_version)
 }
 
 /// The bytes and the digest of a version.
@@ -170,7 +179,7 @@ pub(super) fn content(
     let mut query = Query::select();
     query.columns(["content", "digest"]).from("document_versions");
     query.and_where(Expr::col("document_id").eq(document)).and_where(Expr::col("number").eq(version));
-    Ok(connection.optional(&query, |row| Ok((row.get(0)?, row.get(1)?)))?)
+    connection.optional(&query, |row| Ok((row.get(0)?, row.get(1)?)))
 }
 
 pub(super) fn add_version(
@@ -191,7 +200,8 @@ pub(super) fn add_version(
         ("created", time(Timestamp::now())),
         ("content", content.bytes.into()),
     ];
-    transaction.execute(&insert("document_versions", row))?;
+    static INSERT: Prepared = Prepared::new();
+    transaction.execute(&INSERT.insert("document_versions", row))?;
     Ok(())
 }
 
@@ -202,7 +212,9 @@ pub(super) fn merge(transaction: &Transaction<'_>, from: &Record, into: &mut Rec
         update.table(table).value("document_id", &into.id).and_where(Expr::col("document_id").eq(&from.id));
         update
     };
-    transaction.execute(relink("document_versions").value("number", Expr::col("number").add(into.latest.version)))?;
+    for table in ["document_versions", earlier::TABLE] {
+        transaction.execute(relink(table).value("number", Expr::col("number").add(into.latest.version)))?;
+    }
     transaction.execute(&relink("card_documents"))?;
     transaction.execute(Query::delete().from_table("documents").and_where(Expr::col("id").eq(&from.id)))?;
     into.latest = Version { version: into.latest.version + from.latest.version, ..from.latest.clone() };

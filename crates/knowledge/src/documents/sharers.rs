@@ -1,15 +1,15 @@
 //! Identical files of one name from several places are one document. Those who filed it after the first keep their text
 //! when the first changes it or takes it away.
 
-use cairn_store::{Actor, Transaction, insert, new_id};
+use cairn_store::{Actor, Result, Transaction, insert, new_id};
 use sea_query::{Expr, ExprTrait, OnConflict, Order, Query};
 
 use super::filing::free_path;
 use super::records::{self, Record};
 use super::{Content, chunks};
+use crate::Role;
 use crate::changes::Author;
 use crate::search::Index;
-use crate::{Result, Role};
 
 const TABLE: &str = "document_sharers";
 
@@ -94,6 +94,6 @@ fn copy(transaction: &Transaction<'_>, index: &dyn Index, document: &Record, sha
         chunks::put(transaction, index, document.collection, id, path, &taken.chunks, &taken)?;
     }
     let fingerprint = document.latest.fingerprint.clone();
-    let content = Content { bytes, fingerprint, digest, chunks: Vec::new(), unread_pages: Vec::new() };
+    let content = Content { bytes, fingerprint, digest, chunks: Vec::new() };
     records::add_version(transaction, &id, 1, content, &sharer.author)
 }

@@ -160,15 +160,19 @@ pub(crate) fn create(transaction: &Transaction<'_>, cause: &Cause<'_>, call: Cre
         let key = caller.filter(|_| always_new).map(|caller| &caller.key);
         Identity::of_arguments(caller, json!([subject, key, call.args]))
     });
-    let own = element.or_else(|| Identity::of_run(caller, subject));
-
-    let recall = |identity: &Option<Identity>| match identity.as_ref().map(|it| it.recall(transaction, item)) {
-        Some(number) => number?.map_or(Ok(None), |number| Stored::find(transaction, item, &type_name, number)),
-        None => Ok(None),
+    let noted = match &element {
+        Some(element) => element.recall(transaction, item)?,
+        None => Identity::recall_in_run(transaction, cause, &subject)?,
     };
-    let earlier = match recall(&own)? {
-        // A revise may have given that entity other arguments since.
-        None => recall(&same_arguments)?.filter(|stored| stored.arguments == call.args),
+    let own = element.or_else(|| Identity::of_run(cause, &subject));
+
+    let find = |number: Option<u64>| number.map_or(Ok(None), |it| Stored::find(transaction, item, &type_name, it));
+    let earlier = match find(noted)? {
+        None => {
+            let noted = same_arguments.as_ref().map_or(Ok(None), |identity| identity.recall(transaction, item))?;
+            // A revise may have given that entity other arguments since.
+            find(noted)?.filter(|stored| stored.arguments == call.args)
+        }
         found => found,
     };
     let outcome = match earlier {
@@ -227,10 +231,11 @@ pub(crate) fn update(transaction: &Transaction<'_>, cause: &Cause<'_>, call: Upd
     let stored = Stored::find(transaction, cause.item, &type_name, number)?
         .ok_or(KnowledgeError::NoEntity { type_name: call.type_name, number })?;
     // A patch that is repeated after a crash must not undo what others did in between.
-    if let Some(identity) = Identity::of_run(cause.caller, json!(["patch", type_name, number])) {
+    let subject = json!(["patch", type_name, number]);
+    if let Some(identity) = Identity::of_run(cause, &subject) {
         let patch = Fingerprint::of_json(&Value::Object(call.args.clone()));
         let patch = patch.as_bytes()[..7].iter().fold(0, |short, byte| short << 8 | u64::from(*byte));
-        if identity.recall(transaction, cause.item)? == Some(patch) {
+        if Identity::recall_in_run(transaction, cause, &subject)? == Some(patch) {
             return Ok(Outcome::of(number, "unchanged"));
         }
         identity.note(transaction, cause.item, patch)?;

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Cause, Identity};
 use crate::{KnowledgeError, Result};
 
-/// How often the same message may be sent, by the calendar of this machine's time zone.
+/// How often the same message may be sent, by the run's date.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Window {
@@ -59,12 +59,12 @@ pub(crate) fn send(
     users::find(transaction, &recipient)?.ok_or_else(|| KnowledgeError::NoUser(recipient.to_string()))?;
     let Identity(message) = Identity::of_arguments(cause.caller, json!(["message", call.args]));
     let same_arguments = within_window(&message, call.window, today);
-    let same_run = Identity::of_run(cause.caller, json!(["message", recipient]));
+    let subject = json!(["message", recipient]);
 
     let mut is_new = same_arguments.recall(transaction, cause.item)?.is_none();
     same_arguments.note(transaction, cause.item, 0)?;
-    if let Some(same_run) = same_run.filter(|_| is_new) {
-        is_new = same_run.recall(transaction, cause.item)?.is_none();
+    if let Some(same_run) = Identity::of_run(cause, &subject).filter(|_| is_new) {
+        is_new = Identity::recall_in_run(transaction, cause, &subject)?.is_none();
         same_run.note(transaction, cause.item, 0)?;
     }
     if is_new {

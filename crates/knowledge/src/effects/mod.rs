@@ -2,6 +2,7 @@
 
 pub(crate) mod entities;
 pub(crate) mod messages;
+pub(crate) mod step_names;
 
 use cairn_engine::Caller;
 use cairn_store::{Connection, ItemId, Result, RunId, Transaction, UserId, insert};
@@ -21,9 +22,20 @@ impl Identity {
         caller.filter(|caller| caller.stable_key).map(|it| Self::of(caller, json!(["element", it.key, subject])))
     }
 
-    /// The same element in the same run, whatever a revise has made of its arguments.
-    fn of_run(caller: Option<&Caller>, subject: Value) -> Option<Self> {
-        caller.map(|it| Self::of(caller, json!(["run", it.run, it.key, subject])))
+    /// The same element in the same run, whatever a revise has made of its arguments and wherever it stands by now.
+    fn of_run(cause: &Cause<'_>, subject: &Value) -> Option<Self> {
+        cause.caller.map(|it| Self::of(cause.caller, json!(["run", it.run, cause.seat.unwrap_or(&it.key), subject])))
+    }
+
+    /// What was noted under [`of_run`](Self::of_run).
+    fn recall_in_run(connection: &Connection<'_>, cause: &Cause<'_>, subject: &Value) -> Result<Option<u64>> {
+        let recall =
+            |cause: &Cause<'_>| Self::of_run(cause, subject).map_or(Ok(None), |it| it.recall(connection, cause.item));
+        match recall(cause)? {
+            // A run that Cairn 0.1.0 began noted positions.
+            None if cause.seat.is_some() => recall(&Cause { seat: None, ..*cause }),
+            noted => Ok(noted),
+        }
     }
 
     /// The same arguments in any run, or outside one.
@@ -63,4 +75,6 @@ pub(crate) struct Cause<'a> {
     pub user: &'a UserId,
     pub run: Option<&'a RunId>,
     pub caller: Option<&'a Caller>,
+    /// What stands for the caller's key, if that is a position.
+    pub seat: Option<&'a str>,
 }

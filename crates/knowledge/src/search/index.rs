@@ -11,8 +11,8 @@ pub(crate) trait Index: Send + Sync {
     /// than one by one, and since every search catches up first, nobody can tell.
     fn is_behind(&self, connection: &Connection<'_>) -> Result<bool>;
 
-    /// Whether it pays to catch up now that this chunk has been stored.
-    fn completes_batch(&self, chunk: i64) -> bool;
+    /// Whether so many chunks wait that it pays to catch up. It is asked in each transaction that files documents.
+    fn is_batch_due(&self, connection: &Connection<'_>) -> Result<bool>;
 
     /// Adds the terms of one batch of chunks, and says whether more may wait.
     fn catch_up(&self, transaction: &Transaction<'_>) -> Result<bool>;

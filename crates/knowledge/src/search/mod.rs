@@ -141,7 +141,7 @@ impl Knowledge {
         Ok(Found { hits, warning })
     }
 
-    pub(crate) async fn catch_up(&self) -> Result<()> {
+    pub(crate) async fn catch_up(&self) -> cairn_store::Result<()> {
         loop {
             let index = self.index.clone();
             if !self.database.write(move |transaction| index.catch_up(transaction)).await? {

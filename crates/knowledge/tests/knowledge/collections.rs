@@ -74,3 +74,28 @@ async fn documents_come_in_pages_newest_first() {
     let second = page(Some(first[1].id.clone())).await.unwrap();
     assert_eq!(Vec::from_iter(first.iter().chain(&second).map(|document| &document.path)), ["c", "b", "a"]);
 }
+
+#[tokio::test]
+async fn a_second_user_of_a_profiles_collections_gets_no_rights_and_both_are_told() {
+    let world = World::new().await;
+    let (ann, bob, names) =
+        (world.user("ann").await, world.user("bob").await, ["finance".to_owned(), "legal".to_owned()]);
+    let told = async |user: &cairn_store::Actor| {
+        let user = user.id.clone();
+        let sent = world
+            .database
+            .read(move |connection| cairn_store::notifications::list(connection, &user, &Default::default()));
+        sent.await.unwrap().into_iter().map(|message| message.title).collect::<Vec<_>>()
+    };
+    for user in [&ann, &ann, &bob] {
+        world.knowledge.provide_collections(user, &names, "The intake").await.unwrap();
+    }
+    assert_eq!(world.knowledge.collections(&bob).await.unwrap(), []);
+    assert_eq!(told(&ann).await, ["bob needs to file into `finance`, `legal`"]);
+
+    for name in &names {
+        world.knowledge.share(&ann, name, &bob.id, Some(cairn_knowledge::Role::Editor)).await.unwrap();
+    }
+    world.knowledge.provide_collections(&bob, &names, "The intake").await.unwrap();
+    assert_eq!(told(&bob).await, ["The intake cannot file into `finance`, `legal` yet"]);
+}

@@ -18,15 +18,22 @@ fn notify(body: &str) -> Value {
 }
 
 /// Their fields, by number.
-async fn issues(world: &World, item: &Item<'_>) -> Value {
+pub async fn issues(world: &World, item: &Item<'_>) -> Value {
     let entities = world.knowledge.entities(&world.admin, &item.id, "issue", &Page::default()).await.unwrap();
     entities.into_iter().rev().map(|entity| Value::from(entity.fields)).collect()
 }
 
-async fn bodies(world: &World) -> Vec<String> {
+pub async fn bodies(world: &World) -> Vec<String> {
     let user = world.admin.id.clone();
     let sent = world.database.read(move |connection| notifications::list(connection, &user, &Page::default()));
     sent.await.unwrap().into_iter().rev().map(|message| message.body).collect()
+}
+
+/// An entity and a message for each of the input's `rows`, keyed by position.
+pub fn for_each_row() -> [Value; 1] {
+    let mut map = each("{inputs.rows}", create(json!({"about": "{item}"})));
+    map["do"].as_array_mut().unwrap().push(notify("{item}"));
+    [map]
 }
 
 #[tokio::test]
@@ -134,4 +141,44 @@ async fn an_edited_call_without_a_name_keeps_its_entities() {
         item.run(&[json!({"type": "map", "over": "in/*", "do": steps})]).await;
         assert_eq!(issues(&world, &item).await, json!([{"state": state}]));
     }
+}
+
+#[tokio::test]
+async fn a_list_that_shifts_within_a_run_leaves_each_element_its_effects() {
+    let world = World::new().await;
+    let item = world.item().await;
+    for rows in [&["pump", "fan"][..], &["valve", "pump", "fan"], &["fan", "seal"], &["belt", "pump"]] {
+        item.write("input.json", json!({"rows": rows}));
+        item.pass("paused", &for_each_row()).await;
+    }
+    let all = ["pump", "fan", "valve", "seal", "belt"];
+    assert_eq!(issues(&world, &item).await, json!(all.map(|about| json!({"about": about}))));
+    assert_eq!(bodies(&world).await, all);
+}
+
+#[tokio::test]
+async fn steps_without_names_keep_their_effects_when_the_journal_is_deleted() {
+    let world = World::new().await;
+    let item = world.item().await;
+    item.write("in/a.md", "alpha");
+    let (first, added) = (create(json!({"kind": "first"})), create(json!({"kind": "added"})));
+    for mut steps in [vec![first.clone(), notify("once")], vec![added, notify("once"), first.clone()], vec![first]] {
+        steps.iter_mut().for_each(|step| _ = step.as_object_mut().unwrap().shift_remove("name"));
+        item.run(&[json!({"type": "map", "over": "in/*", "do": steps})]).await;
+        item.lose_receipts();
+    }
+    assert_eq!(issues(&world, &item).await, json!([{"kind": "first"}, {"kind": "added"}]));
+    assert_eq!(bodies(&world).await, ["once"]);
+}
+
+#[tokio::test]
+async fn a_window_goes_by_the_date_of_the_run() {
+    let world = World::new().await;
+    let (mut item, mut steps) = (world.item().await, [notify("due")]);
+    steps[0]["window"] = json!("weekly");
+    for (day, executed) in [(6, 1), (12, 0), (13, 1), (13, 0)] {
+        item.date = jiff::civil::date(2020, 1, day);
+        assert_eq!(item.run(&steps).await, executed, "on day {day}");
+    }
+    assert_eq!(bodies(&world).await, ["due", "due"]);
 }

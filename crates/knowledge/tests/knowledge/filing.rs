@@ -155,3 +155,17 @@ async fn what_cannot_be_filed_says_why_and_leaves_the_earlier_document() {
     }
     assert_eq!(world.search("notes", "alpha").await, ["a.md"]);
 }
+
+#[tokio::test]
+async fn a_file_that_is_refused_keeps_out_none_that_are_filed_with_it() {
+    let world = World::new().await;
+    let item = world.item().await;
+    item.write("a.md", "alpha");
+    item.write("input.json", json!({"into": ["notes", "typo", "other"]}));
+    let mut all_at_once = each("{inputs.into}", ingest("{item}", "a.md"));
+    all_at_once["concurrency"] = json!(3);
+    assert!(item.failure(&[all_at_once]).await.contains("no collection `typo`"));
+    for collection in ["notes", "other"] {
+        assert_eq!(world.search(collection, "alpha").await, ["a.md"]);
+    }
+}

@@ -27,12 +27,16 @@ pub struct World {
 impl World {
     /// With the collections `notes` and `other`, and no embedder.
     pub async fn new() -> Self {
-        let folder = TempDir::new().unwrap();
+        let world = Self::open(TempDir::new().unwrap());
+        for name in ["notes", "other"] {
+            world.knowledge.create_collection(&world.admin, name).await.unwrap();
+        }
+        world
+    }
+
+    pub fn open(folder: TempDir) -> Self {
         let database = Database::open(folder.path()).unwrap();
         let knowledge = Knowledge::new(database.clone(), Converter::new(), None);
-        for name in ["notes", "other"] {
-            knowledge.create_collection(&Actor::first(), name).await.unwrap();
-        }
         Self { knowledge, database, admin: Actor::first(), model: ScriptedModel::start(), folder }
     }
 
@@ -70,7 +74,13 @@ impl World {
             closed: false,
         };
         self.database.write(move |transaction| items::save(transaction, &item)).await.unwrap();
-        Item { world: self, id, user: user.clone(), editor: None, folder: TempDir::new().unwrap() }
+        self.known_item(id, user)
+    }
+
+    /// An item that the database has, with an empty workspace.
+    pub fn known_item(&self, id: ItemId, user: &Actor) -> Item<'_> {
+        let (date, folder) = (jiff::civil::date(2027, 1, 4), TempDir::new().unwrap());
+        Item { world: self, id, user: user.clone(), editor: None, date, folder }
     }
 
     pub async fn upload(&self, collection: &str, path: &str, text: &str) -> Result<Filed> {
@@ -112,6 +122,8 @@ pub struct Item<'a> {
     pub id: ItemId,
     pub user: Actor,
     pub editor: Option<Actor>,
+    /// That of its runs.
+    pub date: jiff::civil::Date,
     folder: TempDir,
 }
 
@@ -132,8 +144,16 @@ impl Item<'_> {
 
     /// Adds one of the converter's sample documents.
     pub fn add_sample(&self, name: &str) {
+        self.add_sample_as(name, name);
+    }
+
+    pub fn add_sample_as(&self, name: &str, path: &str) {
         let sample = format!("{}/../convert/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
-        std::fs::copy(sample, self.folder.path().join(name)).unwrap();
+        std::fs::copy(sample, self.folder.path().join(path)).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.folder.path().join(path)).unwrap()
     }
 
     /// What a step gave. `entry` is `name/key`.
@@ -168,17 +188,17 @@ impl Item<'_> {
         let services = Services {
             agent: Arc::new(Assistant::new(AssistantSettings::new(self.world.models(None)))),
             sandbox: Arc::new(LocalSandbox::new(Default::default())),
-            capabilities: self
-                .world
-                .knowledge
-                .capabilities_with(Principal { actor, editor, item, run: Some(run.into()) }, Some(sight)),
+            capabilities: self.world.knowledge.capabilities_with(
+                Principal { actor, editor, item, run: Some(run.into()), date: Some(self.date) },
+                Some(sight),
+            ),
         };
         let errors = Arc::new(Mutex::new(Vec::new()));
         let sink = errors.clone();
         let pass = Pass {
             workspace: Arc::new(Workspace::open(self.folder.path()).unwrap()),
             journal: "w".to_owned(),
-            run: RunFacts { id: run.into(), date: jiff::civil::date(2027, 1, 4), trigger: json!({}) },
+            run: RunFacts { id: run.into(), date: self.date, trigger: json!({}) },
             input_file: "input.json".parse().unwrap(),
             boundary: Default::default(),
             profile: None,

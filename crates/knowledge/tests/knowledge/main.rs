@@ -9,4 +9,5 @@ mod harness;
 mod scans;
 mod search;
 mod staleness;
+mod upgrade;
 mod vectors;

@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import os
 import sys
+import zlib
 from collections.abc import Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 
@@ -13,6 +15,16 @@ authors_folders: list[str] = []
 def describe(function: object) -> str:
     """Its code, and the functions and values that it refers to, as they are now."""
     return "\n".join(_parts(function, {}))
+
+
+def stand_in(item: object) -> object:
+    """What the engine is told of a map's item: text as it is, and of anything else enough to know it again."""
+    if isinstance(item, str | os.PathLike):
+        return item
+    # An object without a `repr` of its own shows only its address, which is another in each pass.
+    shown = repr(item)
+    description = b"" if shown.startswith("<") else shown.encode(errors="replace")
+    return [description[:200].decode(errors="ignore"), len(description), zlib.crc32(description)]
 
 
 def _parts(value: object, seen: dict[int, object]) -> Iterator[str]:

@@ -5,13 +5,12 @@ import base64
 import datetime
 import inspect
 import json
-import os
 from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
 from ._capabilities import Capabilities
-from ._describe import describe
+from ._describe import describe, stand_in
 from ._errors import UsageError
 from ._link import Link, encode
 from .check import Path
@@ -157,9 +156,9 @@ class Workflow(Capabilities):
 
         keys = None if key is None else [str(key(item)) for item in listed]
         each = {"name": name or _name_of(function) or "", "phase": phase, "keys": keys, "concurrency": concurrency}
-        texts = [item if isinstance(item, str | os.PathLike) else None for item in listed]
+        stand_ins = [stand_in(item) if key is None else None for item in listed]
         with link.offering(element) as [number]:
-            mapped = await link.request("map", [each, texts, number])
+            mapped = await link.request("map", [each, stand_ins, number])
         return Results(values, mapped)
 
     async def step(

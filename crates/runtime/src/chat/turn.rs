@@ -158,7 +158,8 @@ impl ItemHandle {
                 boundary.protected.extend(workspace.relative(path));
             }
         }
-        let principal = Principal { actor: self.actor.clone(), editor: None, item: self.item.id.clone(), run: None };
+        let principal =
+            Principal { actor: self.actor.clone(), editor: None, item: self.item.id.clone(), run: None, date: None };
         let (assistant, services) = self.runtime.services_of(outfit, principal, &profile, false);
         Ok((assistant, StepContext::detached("chat", workspace.clone(), boundary, services, audience.clone())))
     }

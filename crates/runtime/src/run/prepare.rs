@@ -43,14 +43,17 @@ impl Runtime {
         let run = &record.run;
         let (item, id, user, workflow) =
             (item.id.clone(), run.id.clone(), run.captured_user.clone(), run.workflow_id.clone());
-        let trusted = loaded.trusted;
+        let (trusted, date) = (loaded.trusted, Some(record.facts.date));
         let known = self.database().read(move |connection| {
             let actor = rights(connection, &item, &user, "this is their run; start another")?;
             let editor = items::editor(connection, &item, &workflow)?.filter(|editor| !trusted && *editor != user);
             let editor =
                 editor.map(|editor| rights(connection, &item, &editor, "last edited this workflow; save it again"));
             let reviews = reviews::load(connection, &item, &workflow)?;
-            Ok::<_, RuntimeError>((Principal { actor, editor: editor.transpose()?, item, run: Some(id) }, reviews))
+            Ok::<_, RuntimeError>((
+                Principal { actor, editor: editor.transpose()?, item, run: Some(id), date },
+                reviews,
+            ))
         });
         let (principal, reviews) = known.await?;
         let mut boundary = self.boundary(workspace);

@@ -1,5 +1,6 @@
 //! The schema, as a list of steps. A database records how many of them it has taken.
 
+mod history;
 mod identity;
 mod knowledge;
 mod unattended;
@@ -13,7 +14,8 @@ use sea_query::{
 use crate::{Result, StoreError, Transaction, insert};
 
 /// In order. Add to the end; never reorder or remove.
-const MIGRATIONS: &[fn(&Transaction<'_>) -> Result<()>] = &[identity::up, work::up, unattended::up, knowledge::up];
+const MIGRATIONS: &[fn(&Transaction<'_>) -> Result<()>] =
+    &[identity::up, work::up, unattended::up, knowledge::up, history::up];
 
 pub(crate) fn is_current(transaction: &Transaction<'_>) -> Result<bool> {
     transaction.define(Table::create().table("migrations").if_not_exists().col(integer("version").primary_key()))?;

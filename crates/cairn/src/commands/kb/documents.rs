@@ -1,5 +1,6 @@
 //! Documents and their versions.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use cairn_knowledge::{Filed, Upload, Version};
 use cairn_workspace::WorkspacePath;
 use clap::{Args, Subcommand};
+use futures_util::future::join_all;
 use indicatif::DecimalBytes;
 use serde_json::json;
 
@@ -130,6 +132,32 @@ pub async fn list(collection: &str, Session { context, knowledge, user }: Sessio
     })
 }
 
+struct Source {
+    file: PathBuf,
+    path: WorkspacePath,
+    size: u64,
+}
+
+/// Files that are filed at once, and so share their flushes to disk.
+#[derive(Default)]
+struct Batch {
+    paths: HashSet<WorkspacePath>,
+    bytes: u64,
+}
+
+impl Batch {
+    const MOST_FILES: usize = 1024;
+    const MOST_BYTES: u64 = 16 << 20;
+
+    /// A second file of one name waits for the next batch, so that the one named last is the newest version.
+    fn takes(&mut self, source: Option<&Source>) -> bool {
+        let Some(Source { path, size, .. }) = source else { return true };
+        self.bytes += size;
+        let has_room = self.paths.len() < Self::MOST_FILES && self.bytes <= Self::MOST_BYTES;
+        (has_room || self.paths.is_empty()) && self.paths.insert(path.clone())
+    }
+}
+
 /// A file that cannot be filed does not keep the others out.
 async fn add(
     files: &[PathBuf],
@@ -138,18 +166,29 @@ async fn add(
 ) -> Result<Exit> {
     let Session { context, knowledge, user } = session;
     let workspace = context.workspace()?;
-    let file_one = async |named: &Path| -> Result<Filed> {
+    let locate = |named: &Path| -> Result<Source> {
         let file = context.folder().join(named).canonicalize().map_err(|cause| Error::at(named, cause))?;
         let by_name = || WorkspacePath::new(&file.file_name().unwrap_or_default().to_string_lossy());
         let path = workspace.relative(&file).map_or_else(by_name, Ok)?;
         let size = file.metadata().map_err(|cause| Error::at(named, cause))?.len();
         cairn_knowledge::admit_size(path.as_str(), size)?;
+        Ok(Source { file, path, size })
+    };
+    let file_one = async |named: &Path, source: Result<Source>| -> Result<Filed> {
+        let Source { file, path, .. } = source?;
         let bytes = std::fs::read(&file).map_err(|cause| Error::at(named, cause))?;
         Ok(knowledge.ingest(user, upload(path, bytes)).await?)
     };
+    let mut sources = files.iter().map(|named| (named, locate(named))).peekable();
+    let mut outcomes = Vec::with_capacity(files.len());
+    while sources.peek().is_some() {
+        let mut batch = Batch::default();
+        let together = std::iter::from_fn(|| sources.next_if(|(_, source)| batch.takes(source.as_ref().ok())));
+        outcomes.extend(join_all(together.map(|(named, source)| file_one(named, source))).await);
+    }
     let (mut filed, mut failures) = (Vec::new(), Vec::new());
-    for file in files {
-        match file_one(file).await {
+    for (file, outcome) in files.iter().zip(outcomes) {
+        match outcome {
             Ok(document) => filed.push(document),
             Err(Error::Message(error, _)) => {
                 tell_error(&error);

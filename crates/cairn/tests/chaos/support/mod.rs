@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
+pub use crate::common::assert_holds;
+
 /// Long enough for any machine; it only turns a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -29,12 +31,5 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     while !holds() {
         assert!(began.elapsed() < PATIENCE, "it never came true that {what}");
         std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
-#[track_caller]
-pub fn assert_holds(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "`{part}` is not in:\n{text}");
     }
 }

@@ -1,20 +1,25 @@
 //! A data folder, a workspace and a scripted model, and the binary pointed at them.
 
 use std::fs;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 
-use cairn_testkit::ScriptedModel;
-use serde_json::{Value, json};
-use tempfile::TempDir;
+use serde_json::Value;
 
 use super::eventually;
+use crate::common::Home;
 
 pub const TOKEN: &str = "a-token-for-the-chaos-tests";
 
-pub struct Site {
-    home: TempDir,
-    pub model: ScriptedModel,
+pub struct Site(Home);
+
+impl Deref for Site {
+    type Target = Home;
+
+    fn deref(&self) -> &Home {
+        &self.0
+    }
 }
 
 /// A command that ended by itself.
@@ -40,38 +45,20 @@ impl Site {
     }
 
     pub fn within(folder: &Path) -> Self {
-        let home = tempfile::tempdir_in(folder.canonicalize().unwrap()).unwrap();
-        let site = Self { home, model: ScriptedModel::start() };
-        fs::create_dir(site.path("")).unwrap();
-        site
-    }
-
-    /// A path in the command line's workspace.
-    pub fn path(&self, relative: &str) -> PathBuf {
-        self.home.path().join("work").join(relative)
+        Self(Home::within(folder))
     }
 
     /// The workspace of an item that a server made.
     pub fn workspace_of(&self, item: &str) -> PathBuf {
-        self.home.path().join("data/workspaces").join(item.rsplit('/').next().unwrap())
-    }
-
-    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        fs::write(self.path(path), content).unwrap();
-    }
-
-    pub fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+        self.root().join("data/workspaces").join(item.rsplit('/').next().unwrap())
     }
 
     /// Saves the workflow `w`, for the command line and as the app `chaos`.
     pub fn define(&self, steps: Value) {
-        let definition = json!({"steps": steps}).to_string();
-        self.write(".workflows/w.json", &definition);
-        let profile = self.home.path().join("apps/chaos/profiles/default/workflows/w");
+        self.0.define(steps);
+        let profile = self.root().join("apps/chaos/profiles/default/workflows/w");
         fs::create_dir_all(&profile).unwrap();
-        fs::write(profile.join("workflow.json"), definition).unwrap();
+        fs::copy(self.path(".workflows/w.json"), profile.join("workflow.json")).unwrap();
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -80,17 +67,11 @@ impl Site {
 
     /// The binary, in a process that first runs a line of shell.
     pub fn command_after(&self, preparation: &str, arguments: &[&str]) -> Command {
-        let mut command = Command::new("sh");
+        let mut command = self.program("sh");
         command.args(["-c", &format!("{preparation} && exec \"$@\""), "sh", env!("CARGO_BIN_EXE_cairn")]);
-        command.args(arguments).arg("--json").current_dir(self.path("")).env_clear();
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-            .env("PATH", "/usr/bin:/bin")
-            .env("HOME", self.home.path())
-            .env("CAIRN_DATA", self.home.path().join("data"));
-        command.envs(Some(self.home.path().join("apps")).filter(|apps| apps.exists()).map(|apps| ("CAIRN_APPS", apps)));
-        command.env("CAIRN_MODEL", "openai:scripted").env("CAIRN_MODEL_URL", self.model.url());
-        command.env("CAIRN_EMBEDDER", "none").env("CAIRN_TOKEN", TOKEN).env("CAIRN_LISTEN", "127.0.0.1:0");
+        command.args(arguments).arg("--json");
+        command.envs(Some(self.root().join("apps")).filter(|apps| apps.exists()).map(|apps| ("CAIRN_APPS", apps)));
+        command.env("PATH", "/usr/bin:/bin").env("CAIRN_TOKEN", TOKEN).env("CAIRN_LISTEN", "127.0.0.1:0");
         command.env("CAIRN_LOG_LEVEL", "error");
         command
     }
@@ -106,9 +87,8 @@ impl Site {
     /// The folders in `/proc` of the processes that work here.
     pub fn processes(&self) -> Vec<PathBuf> {
         let processes = fs::read_dir("/proc").unwrap().flatten().map(|process| process.path());
-        let works_here = |process: &PathBuf| {
-            fs::read_link(process.join("cwd")).is_ok_and(|folder| folder.starts_with(self.home.path()))
-        };
+        let works_here =
+            |process: &PathBuf| fs::read_link(process.join("cwd")).is_ok_and(|folder| folder.starts_with(self.root()));
         processes.filter(works_here).collect()
     }
 

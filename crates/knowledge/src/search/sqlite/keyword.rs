@@ -3,6 +3,7 @@
 use cairn_store::{Connection, Result, Sql, Transaction};
 use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
 
+use crate::prepared::Prepared;
 use crate::search::fusion::{Scored, best_first};
 use crate::search::query::Clause;
 use crate::search::terms::index_terms;
@@ -27,8 +28,14 @@ fn waiting(limit: u64) -> SelectStatement {
     query.order_by("id", Order::Asc).limit(limit).take()
 }
 
-pub(super) fn is_behind(connection: &Connection<'_>) -> Result<bool> {
-    Ok(connection.optional(&waiting(1), |_| Ok(()))?.is_some())
+/// How many chunks wait, at most.
+pub(super) fn backlog(connection: &Connection<'_>) -> Result<u64> {
+    static SELECT: Prepared = Prepared::new();
+    let query = SELECT.bind([], |[]| {
+        let newest = Query::select().expr(Expr::col("id").max()).from("chunks").take();
+        Query::select().column("last_chunk").expr(newest).from("chunks_indexed").take()
+    });
+    connection.one(&query, |row| Ok(row.get::<Option<u64>>(1)?.unwrap_or(0).saturating_sub(row.get(0)?)))
 }
 
 pub(super) fn catch_up(transaction: &Transaction<'_>) -> Result<bool> {

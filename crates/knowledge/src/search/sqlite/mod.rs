@@ -23,11 +23,11 @@ pub(crate) struct SqliteIndex {
 
 impl Index for SqliteIndex {
     fn is_behind(&self, connection: &Connection<'_>) -> Result<bool> {
-        keyword::is_behind(connection)
+        Ok(keyword::backlog(connection)? > 0)
     }
 
-    fn completes_batch(&self, chunk: i64) -> bool {
-        chunk.unsigned_abs().is_multiple_of(keyword::BATCH)
+    fn is_batch_due(&self, connection: &Connection<'_>) -> Result<bool> {
+        Ok(keyword::backlog(connection)? >= keyword::BATCH)
     }
 
     fn catch_up(&self, transaction: &Transaction<'_>) -> Result<bool> {
