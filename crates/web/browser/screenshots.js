@@ -2,6 +2,7 @@
 
 import { mkdirSync, readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 
 import { launch, writer } from "./support/browser.js";
 import { ToolCall, hold } from "./support/model.js";
@@ -63,6 +64,15 @@ async function stage(server) {
   const cases = { bug: [writer("fix", "WRITE", { out: "fix-{item}.md" })], idea: [writer("plan", "WRITE", { out: "plan-{item}.md" })] };
   const tickets = { type: "map", name: "tickets", over: { range: 24 }, concurrency: 4, do: [sort, { type: "switch", name: "route", on: "{steps.sort.kind}", cases }] };
   const running = await (await server.item("plain", { ".workflows/triage.json": { steps: [tickets, writer("digest", "WRITE")] } }, "Tickets")).start();
+  const triggers = { schedule: { cron: "0 8 * * MON", timezone: "Europe/Paris" }, files: { glob: "uploads/**/*.md", settle: "1s" }, entity: { type_name: "issue" } };
+  const watchful = (title) => ({ title, triggers, steps: [writer("note", "WRITE")] });
+  const watched = await server.item("plain", { ".workflows/inbox.json": watchful("Answer the inbox"), ".workflows/digest.json": watchful("Monday digest") }, "Inbox");
+  await server.call("POST", `${api(watched.page, "plain")}/triggers/inbox/arm`);
+  for (const [number, title] of ["Pump leaks", "Fan is loud"].entries()) {
+    await server.call("POST", `${api(watched.page, "plain")}/capabilities/create_entity`, { type_name: "issue", args: { title } });
+    const runs = async () => (await (await server.call("GET", `${api(watched.page, "plain")}/runs`)).json()).runs;
+    while ((await runs()).filter((run) => run.ended).length <= number) await setTimeout(50);
+  }
   const { documents } = await (await server.call("GET", "/kb/collections/finance/documents")).json();
   const collection = `${origin}/ui/knowledge/finance`;
   return {
@@ -79,6 +89,7 @@ async function stage(server) {
     element: `${done}?step=plans&key=uploads/invoice-1187.md`,
     history: `${filed.page}/runs`,
     workflows: `${filed.page}/workflows`,
+    triggers: `${watched.page}/workflows`,
     definition: `${filed.page}/workflows/edit?workflow=intake`,
     sharing: `${filed.page}/settings`,
     knowledge: `${origin}/ui/knowledge?q=invoice`,
