@@ -18,7 +18,7 @@ use crate::terminal::live::{Detail, Live};
 use crate::terminal::{self, text};
 
 /// Settings that are never printed.
-const SECRETS: [&str; 4] = ["model_key", "token", "webhooks", "webhook_secret"];
+const SECRETS: [&str; 6] = ["model_key", "token", "webhooks", "webhook_secret", "database", "temporal_key"];
 
 /// One invocation of the program.
 #[derive(Clone)]
@@ -130,7 +130,9 @@ impl Context {
             options.observer =
                 Some(Arc::new(move |_, event| live.lock().iter_mut().for_each(|live| live.apply(event))));
         }
-        let runtime = Runtime::open(self.settings()?, options)?;
+        let settings = self.settings()?;
+        let open = if settings.database.is_some() { crate::cluster::open } else { Runtime::open };
+        let runtime = open(settings, options)?;
         Ok(self.shared.runtime.get_or_init(|| runtime))
     }
 

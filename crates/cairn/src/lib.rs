@@ -2,6 +2,7 @@
 //!
 //! It must hold no rule about workflows, runs or rights. The server has to behave the same, so those live below.
 
+mod cluster;
 mod commands;
 mod context;
 mod correction;

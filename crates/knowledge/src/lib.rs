@@ -30,7 +30,7 @@ pub use collections::{Collection, Member};
 pub use documents::{Document, Filed, FilingAction, LARGEST_FILE, Upload, Version, admit_size};
 pub use effects::{Entity, entity_type_key};
 pub use error::{ErrorKind, KnowledgeError, Result};
-pub use search::{Found, Fragment, Hit, Method, Search};
+pub use search::{Found, Fragment, Hit, Method, Search, copy_indexes};
 
 /// The knowledge base of one data folder. Clones share it.
 #[derive(Clone)]
@@ -44,8 +44,14 @@ pub struct Knowledge {
 impl Knowledge {
     /// Costs nothing until it is used. Without an `embedder`, search is by keyword alone.
     pub fn new(database: Database, converter: Converter, embedder: Option<Arc<dyn Embedder>>) -> Self {
-        let index: Arc<dyn search::Index> = Arc::new(search::SqliteIndex::default());
+        let index = search::index_for(database.dialect());
         let vectors = embedder.map(|embedder| search::Vectors::new(database.clone(), index.clone(), embedder));
         Self { database, converter, index, vectors }
+    }
+
+    /// The same knowledge base, reached through another handle to its database, such as one under a lease.
+    #[must_use]
+    pub fn through(&self, database: &Database) -> Self {
+        Self { database: database.clone(), ..self.clone() }
     }
 }

@@ -77,6 +77,9 @@ pub enum RuntimeError {
     /// A run stopped because its state could not be stored. It can be continued.
     #[error("{0}")]
     Unrecorded(std::sync::Arc<Self>),
+    /// The settings ask for many machines, and the program has no way to reach them.
+    #[error("this Cairn works on one machine only; unset CAIRN_DATABASE, or build it with `--features cluster`")]
+    NoCluster,
     /// The process is on its way out.
     #[error("Cairn is shutting down; try again when it is back")]
     ShuttingDown,
@@ -142,7 +145,7 @@ impl RuntimeError {
             Self::Forbidden(_) => ErrorKind::Forbidden,
             Self::NotFound(_) => ErrorKind::NotFound,
             Self::Conflict(_) | Self::RunActive { .. } | Self::Store(StoreError::Duplicate(_)) => ErrorKind::Conflict,
-            Self::Invalid(_) | Self::Definition { .. } => ErrorKind::Invalid,
+            Self::Invalid(_) | Self::Definition { .. } | Self::NoCluster => ErrorKind::Invalid,
             Self::TooLarge(_) => ErrorKind::TooLarge,
             Self::File(error) => match &error.kind {
                 FileErrorKind::Missing => ErrorKind::NotFound,
@@ -156,7 +159,9 @@ impl RuntimeError {
             Self::Unrecorded(cause) => cause.kind(),
             Self::Host { cause, .. } => kind_of(cause),
             Self::Store(StoreError::DiskFull(_)) => ErrorKind::DiskFull,
-            Self::Unavailable(_) | Self::Store(StoreError::Busy(_)) | Self::ShuttingDown => ErrorKind::Unavailable,
+            Self::Unavailable(_)
+            | Self::Store(StoreError::Busy(_) | StoreError::Unreachable(_) | StoreError::LeaseLost)
+            | Self::ShuttingDown => ErrorKind::Unavailable,
             Self::Store(_) => ErrorKind::Internal,
         }
     }

@@ -2,13 +2,16 @@
 //!
 //! Everything about an item goes through an [`ItemHandle`], which exists only once its user's rights are checked.
 //! Processes that share a data folder agree through two things alone: the records, and a lock on each workspace.
+//! On many machines, a [`Cluster`] supplies the records and the queue of runs.
 //!
-//! This crate must not know about terminals or HTTP, nor about the embedded model, which is handed to it.
+//! This crate must not know about terminals or HTTP, nor about the embedded model, Temporal or a database server, which are
+//! handed to it.
 
 mod apps;
 mod briefing;
 mod capabilities;
 mod chat;
+mod cluster;
 mod conversation;
 mod error;
 mod files;
@@ -36,6 +39,7 @@ pub use cairn_store::tokens::Token;
 pub use cairn_store::users::User;
 pub use cairn_store::{Actor, ItemId, Page, RunId, UserId};
 pub use chat::{Turn, TurnEvent};
+pub use cluster::{ChangeFeed, Cluster, PassId, Scheduler};
 pub use conversation::{Message, Said};
 pub use error::{ErrorKind, Result, RuntimeError};
 pub use files::{FileEntry, FileKind, LARGEST_UPLOAD, Upload};

@@ -55,15 +55,17 @@ impl Runtime {
     /// Queues the runs that a server left queued or was killed in, and counts them. One that turns out to be in the
     /// hands of a live process is left to it.
     pub async fn recover(&self) -> Result<usize> {
-        let runtime = self.clone();
+        let statuses = [Status::Pending, Status::Running].map(Status::as_str);
+        let mut records =
+            self.database().read(move |connection| runs::in_status::<Record>(connection, &statuses)).await?;
+        records.retain(|record| record.unattended && !self.0.queue.has(&record.run.id));
+        if self.scheduler().is_some() {
+            return self.resubmit(records.iter().filter_map(Record::due_pass).collect()).await;
+        }
         let orphans = self.database().read(move |connection| {
-            let records =
-                runs::in_status::<Record>(connection, &[Status::Pending, Status::Running].map(Status::as_str))?;
             let mut orphans = Vec::new();
-            for Record { run, .. } in records.into_iter().filter(|record| record.unattended) {
-                if !runtime.0.queue.has(&run.id) {
-                    orphans.extend(items::find(connection, &run.item_id)?.map(|item| (item, run.id)));
-                }
+            for Record { run, .. } in records {
+                orphans.extend(items::find(connection, &run.item_id)?.map(|item| (item, run.id)));
             }
             Ok::<_, crate::RuntimeError>(orphans)
         });

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cairn_engine::{Event, Limits};
+use cairn_knowledge::Knowledge;
 use cairn_model::{LocalProvider, Models};
 use cairn_store::items::Item;
 use cairn_store::{Database, RunId};
@@ -13,11 +14,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::chat::Lines;
+use crate::cluster::Submitted;
 use crate::metrics::Counters;
 use crate::models::ModelPool;
 use crate::run::{Changes, Queue, Unrecorded};
 use crate::services::Shared;
-use crate::{Apps, Result, RuntimeError, Settings};
+use crate::{Apps, Cluster, Result, RuntimeError, Settings};
 
 /// Sees each event of every run in this process as it happens. It must return at once.
 pub type Observer = Arc<dyn Fn(&RunId, &Event) + Send + Sync>;
@@ -41,21 +43,29 @@ pub struct Options {
     pub local: Option<Arc<dyn LocalProvider>>,
     /// Sees events without the delay and the JSON of an [`EventStream`](crate::EventStream).
     pub observer: Option<Observer>,
+    /// What the `database` and `temporal` settings name.
+    pub cluster: Option<Cluster>,
 }
 
 /// Cairn in one process. Cloning is cheap.
 #[derive(Clone)]
-pub struct Runtime(pub(crate) Arc<Inner>);
+pub struct Runtime(pub(crate) Arc<Inner>, Arc<Records>);
+
+/// Every way from the runtime to the database.
+struct Records {
+    database: Database,
+    knowledge: Knowledge,
+}
 
 pub(crate) struct Inner {
     pub settings: Settings,
     pub options: Options,
-    pub database: Database,
     pub apps: Apps,
     pub models: ModelPool,
     pub shared: Shared,
     pub limits: Limits,
     pub queue: Queue,
+    pub submitted: Submitted,
     pub chats: Lines,
     pub unrecorded: Unrecorded,
     pub changes: Changes,
@@ -68,7 +78,11 @@ pub(crate) struct Inner {
 impl Runtime {
     /// Opens the data folder. No app is read, no model loaded and no run resumed.
     pub fn open(settings: Settings, options: Options) -> Result<Self> {
-        let database = Database::open(&settings.data)?;
+        let database = match (&options.cluster, &settings.database) {
+            (Some(cluster), _) => cluster.database.clone(),
+            (None, None) => Database::open(&settings.data)?,
+            (None, Some(_)) => return Err(RuntimeError::NoCluster),
+        };
         let models = ModelPool::new(&settings, options.local.clone());
         let limits = Limits {
             step_timeout: settings.step_timeout,
@@ -77,9 +91,11 @@ impl Runtime {
             max_tokens: settings.max_tokens.map(Into::into),
             ..Limits::with_concurrency(settings.concurrency.get())
         };
-        Ok(Self(Arc::new(Inner {
+        let shared = Shared::new(&settings);
+        let knowledge = shared.knowledge(&database, models.own())?;
+        let inner = Inner {
             apps: Apps::new(&settings),
-            shared: Shared::new(&settings, &database, models.own())?,
+            submitted: Submitted::default(),
             queue: Queue::new(settings.max_runs.get()),
             chats: Lines::default(),
             unrecorded: Unrecorded::default(),
@@ -89,10 +105,17 @@ impl Runtime {
             draining: CancellationToken::new(),
             settings,
             options,
-            database,
+            shared,
             models,
             limits,
-        })))
+        };
+        Ok(Self(Arc::new(inner), Arc::new(Records { database, knowledge })))
+    }
+
+    /// The same runtime, with another handle to the same records.
+    pub(crate) fn through(&self, database: &Database) -> Self {
+        let records = Records { database: database.clone(), knowledge: self.knowledge().through(database) };
+        Self(self.0.clone(), Arc::new(records))
     }
 
     /// The settings that it was opened with.
@@ -102,7 +125,12 @@ impl Runtime {
 
     /// The records.
     pub fn database(&self) -> &Database {
-        &self.0.database
+        &self.1.database
+    }
+
+    /// Collections, documents, cards and entities. Its methods check the rights of the user whom they are given.
+    pub fn knowledge(&self) -> &Knowledge {
+        &self.1.knowledge
     }
 
     /// The apps and their profiles.
@@ -128,7 +156,7 @@ impl Runtime {
         {
             tracing::error!(%error, "cannot send the webhook's messages");
         }
-        self.0.database.tidy().await;
+        self.database().tidy().await;
     }
 
     pub(crate) fn workspace_root(&self, item: &Item) -> PathBuf {

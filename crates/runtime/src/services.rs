@@ -24,19 +24,18 @@ const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(
 /// The services that all runs share.
 pub(crate) struct Shared {
     converter: Converter,
-    knowledge: Knowledge,
     credentials: Credentials,
 }
 
 impl Shared {
-    pub fn new(settings: &Settings, database: &Database, models: &Models) -> Result<Self> {
+    pub fn new(settings: &Settings) -> Self {
         let converter = Converter::new().with_cache(settings.data.join("converted"));
+        Self { converter, credentials: Credentials::default() }
+    }
+
+    pub fn knowledge(&self, database: &Database, models: &Models) -> Result<Knowledge> {
         let embedder = models.embedder().map_err(|error| RuntimeError::Invalid(error.to_string()))?;
-        Ok(Self {
-            knowledge: Knowledge::new(database.clone(), converter.clone(), embedder),
-            converter,
-            credentials: Credentials::default(),
-        })
+        Ok(Knowledge::new(database.clone(), self.converter.clone(), embedder))
     }
 }
 
@@ -60,11 +59,6 @@ impl Sight for ModelSight {
 }
 
 impl Runtime {
-    /// Collections, documents, cards and entities. Its methods check the rights of the user whom they are given.
-    pub fn knowledge(&self) -> &Knowledge {
-        &self.0.shared.knowledge
-    }
-
     /// The services for one pass. They cost nothing until a step uses them. Only a `trusted` one has `call_tool`.
     pub(crate) fn services(
         &self,

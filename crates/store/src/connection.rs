@@ -7,6 +7,7 @@ use sea_query::{
     SelectStatement, SqliteQueryBuilder, UpdateStatement, Value, WithQuery,
 };
 
+use crate::driver::Session;
 use crate::{Result, Row};
 
 /// The SQL that a connection speaks.
@@ -70,15 +71,8 @@ pub fn insert<const N: usize>(table: &'static str, row: [(&'static str, Value); 
     statement
 }
 
-/// What a database driver supplies.
-pub(crate) trait Backend {
-    fn dialect(&self) -> Dialect;
-    fn execute(&self, sql: &Sql) -> Result<u64>;
-    fn query(&self, sql: &Sql, visit: &mut dyn FnMut(&Row<'_>) -> Result<()>) -> Result<()>;
-}
-
 /// A consistent view of the records.
-pub struct Connection<'a>(pub(crate) &'a dyn Backend);
+pub struct Connection<'a>(pub(crate) &'a dyn Session);
 
 impl Connection<'_> {
     /// The dialect, for the rare query that needs [`Sql`].
@@ -126,9 +120,14 @@ impl Transaction<'_> {
     pub fn define(&self, statement: &impl SchemaStatementBuilder) -> Result<()> {
         let text = match self.dialect() {
             Dialect::Sqlite => statement.build(SqliteQueryBuilder),
-            Dialect::Postgres => statement.build(PostgresQueryBuilder),
+            // Text must sort by its bytes, as in SQLite. Names are quoted, so this can only be the type.
+            Dialect::Postgres => statement.build(PostgresQueryBuilder).replace(" text", r#" text COLLATE "C""#),
         };
-        self.execute(&Sql::new(text, [])).map(drop)
+        self.script(&text)
+    }
+
+    pub(crate) fn script(&self, text: &str) -> Result<()> {
+        self.0.0.script(text)
     }
 }
 

@@ -1,53 +1,69 @@
 //! Opening the records, and running closures against them.
 
-use std::fs::{DirBuilder, File, OpenOptions};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::panic::resume_unwind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::sqlite::Sqlite;
-use crate::writer::{Durability, Writer};
-use crate::{Connection, Result, StoreError, Transaction, migrations};
+use crate::driver::{Driver, Purpose, Session, transaction};
+use crate::lease::{Grant, Renewals};
+use crate::sqlite::SqliteFile;
+use crate::writer::Writer;
+use crate::{Connection, Dialect, Result, StoreError, Transaction, migrations};
 
-const FILE_NAME: &str = "cairn.db";
 const READERS: usize = 8;
-const LONGEST_IDLE_LOG: u64 = 1 << 20;
 
-/// The records of one data folder. Cloning is cheap, and any number of processes may have the folder open.
+/// The records. Cloning is cheap, and any number of processes may have them open.
 #[derive(Clone)]
-pub struct Database(Arc<Shared>);
+pub struct Database {
+    pub(crate) shared: Arc<Shared>,
+    /// The lease without which this handle changes nothing.
+    pub(crate) fence: Option<Arc<Grant>>,
+}
 
-struct Shared {
-    path: PathBuf,
-    idle_readers: Mutex<Vec<Sqlite>>,
+pub(crate) struct Shared {
+    pub driver: Arc<dyn Driver>,
+    pub writer: Writer,
+    pub renewals: Renewals,
+    dialect: Dialect,
+    file: Option<SqliteFile>,
+    idle_readers: Mutex<Vec<Box<dyn Session>>>,
     reader_slots: Arc<Semaphore>,
-    writer: Writer,
 }
 
 impl Database {
     /// Opens the records in a data folder, making it (private to its user) and migrating them as needed.
     pub fn open(folder: &Path) -> Result<Self> {
-        let path = folder.join(FILE_NAME);
-        let cannot_open = |error: io::Error| match error.kind() {
-            io::ErrorKind::StorageFull => StoreError::DiskFull(path.clone()),
-            _ => StoreError::Open { path: folder.to_owned(), cause: error.to_string() },
+        let file = SqliteFile::in_folder(folder);
+        let (_turn, session) = file.prepare()?;
+        Self::start(Arc::new(file.clone()), Box::new(session), Some(file))
+    }
+
+    /// Opens the records in a database server, migrating them as needed. It blocks.
+    pub fn connect(driver: impl Driver) -> Result<Self> {
+        let session = driver.connect()?;
+        Self::start(Arc::new(driver), session, None)
+    }
+
+    fn start(driver: Arc<dyn Driver>, session: Box<dyn Session>, file: Option<SqliteFile>) -> Result<Self> {
+        migrations::bring_up_to_date(&*session)?;
+        let shared = Shared {
+            driver,
+            file,
+            dialect: session.dialect(),
+            writer: Writer::start(session)?,
+            renewals: Renewals::default(),
+            idle_readers: Mutex::default(),
+            reader_slots: Arc::new(Semaphore::new(READERS)),
         };
-        // SQLite does not wait for its lock while it switches to WAL, so openers take turns.
-        let _turn = prepare(folder, &path).map_err(cannot_open)?;
-        let sqlite = Sqlite::open(&path)?;
-        sqlite.script("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")?;
-        let transaction = Transaction(Connection(&sqlite));
-        if !migrations::is_current(&transaction)? {
-            sqlite.transaction("BEGIN IMMEDIATE", || migrations::apply(&transaction))?;
-        }
-        let writer = Writer::start(sqlite).map_err(cannot_open)?;
-        let reader_slots = Arc::new(Semaphore::new(READERS));
-        Ok(Self(Arc::new(Shared { path, idle_readers: Mutex::default(), reader_slots, writer })))
+        Ok(Self { shared: Arc::new(shared), fence: None })
+    }
+
+    /// The SQL that it speaks.
+    pub fn dialect(&self) -> Dialect {
+        self.shared.dialect
     }
 
     /// Runs queries against one snapshot, off the async threads. Writers never hold it up.
@@ -57,42 +73,32 @@ impl Database {
         T: Send + 'static,
         E: From<StoreError> + Send + 'static,
     {
-        let shared = self.0.clone();
+        let shared = self.shared.clone();
         let slot = shared.reader_slots.clone().acquire_owned().await;
         let reading = tokio::task::spawn_blocking(move || {
             let _slot = slot;
             let idle = shared.idle_readers.lock().pop();
-            let sqlite = idle.map_or_else(|| Sqlite::open(&shared.path), Ok)?;
-            let outcome = sqlite.transaction("BEGIN", || Ok(work(&Connection(&sqlite))))?;
-            shared.idle_readers.lock().push(sqlite);
-            outcome
+            let session = idle.map_or_else(|| shared.driver.connect(), Ok)?;
+            let outcome = transaction(&*session, Purpose::Read, || Ok(work(&Connection(&*session))))?;
+            shared.idle_readers.lock().push(session);
+            Ok(outcome)
         });
-        reading.await.unwrap_or_else(|error| match error.try_into_panic() {
+        self.answer(reading.await.unwrap_or_else(|error| match error.try_into_panic() {
             Ok(panic) => resume_unwind(panic),
-            Err(cancelled) => Err(StoreError::Query(cancelled.to_string()).into()),
-        })
-    }
-
-    /// Empties a long write-ahead log, which the next process would otherwise read whole before its first query. It gives
-    /// way to any other process, and failing costs only that time.
-    pub async fn tidy(&self) {
-        let path = self.0.path.clone();
-        if path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > LONGEST_IDLE_LOG) {
-            let empty = move || Sqlite::open(&path)?.script("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
-            let _ = tokio::task::spawn_blocking(empty).await;
-        }
+            Err(cancelled) => Err(StoreError::Query(cancelled.to_string())),
+        }))
     }
 
     /// Runs `work` atomically. On return its changes are visible and survive a kill, though not yet a power cut.
     ///
-    /// Every write of the process waits for `work`, so do slow things before it.
+    /// Every other write waits for `work`, so do slow things before it.
     pub async fn write<T, E, F>(&self, work: F) -> Result<T, E>
     where
         F: FnOnce(&Transaction<'_>) -> Result<T, E> + Send + 'static,
         T: Send + 'static,
         E: From<StoreError> + Send + 'static,
     {
-        self.0.writer.submit(Durability::Process, work).await
+        self.submit(Purpose::Write, work).await
     }
 
     /// Like [`write`](Self::write), but its changes and all earlier ones are on disk before it returns.
@@ -102,18 +108,39 @@ impl Database {
         T: Send + 'static,
         E: From<StoreError> + Send + 'static,
     {
-        self.0.writer.submit(Durability::Synced, work).await
+        self.submit(Purpose::WriteDurably, work).await
     }
-}
 
-/// Makes the folder and the file with private modes, and locks the folder until the result is dropped.
-fn prepare(folder: &Path, path: &Path) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let turn = File::open(folder)?;
-    turn.lock()?;
-    // Never open a database that exists: closing any descriptor drops every lock that SQLite holds on it.
-    if !path.try_exists()? {
-        OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+    async fn submit<T, E, F>(&self, purpose: Purpose, work: F) -> Result<T, E>
+    where
+        F: FnOnce(&Transaction<'_>) -> Result<T, E> + Send + 'static,
+        T: Send + 'static,
+        E: From<StoreError> + Send + 'static,
+    {
+        let fence = self.fence.clone();
+        let fenced = move |transaction: &Transaction<'_>| {
+            fence.map_or(Ok(()), |grant| grant.verify(transaction))?;
+            work(transaction)
+        };
+        self.answer(self.shared.writer.submit(purpose, fenced).await)
     }
-    Ok(turn)
+
+    /// A holder that has lost its connection cannot know what was committed, so it gives up its lease. Whoever comes next
+    /// starts from what is stored, and the fault is never recorded as one of the work.
+    fn answer<T, E: From<StoreError>>(&self, outcome: Result<Result<T, E>>) -> Result<T, E> {
+        if let (Err(StoreError::Unreachable(_)), Some(grant)) = (&outcome, &self.fence) {
+            grant.forfeit();
+        }
+        outcome?
+    }
+
+    /// Leaves the records ready for the next process. Failing costs only that process's time.
+    pub async fn tidy(&self) {
+        match self.shared.file.clone() {
+            Some(file) if file.has_long_log() => drop(tokio::task::spawn_blocking(move || file.empty_log()).await),
+            Some(_) => {}
+            // Leases that have been let go wait in the writer's queue.
+            None => drop(self.write(|_| Ok::<_, StoreError>(())).await),
+        }
+    }
 }

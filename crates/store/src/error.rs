@@ -36,6 +36,15 @@ pub enum StoreError {
     /// Another process held the write lock for too long.
     #[error("another process keeps {} locked. Try again when it has finished", .0.display())]
     Busy(PathBuf),
+    /// The database server cannot be reached, or the connection broke.
+    #[error("cannot reach the database: {0}. Check CAIRN_DATABASE, and that the server is up")]
+    Unreachable(String),
+    /// The write was made under a lease that has run out.
+    #[error("this process was out of touch for too long, and another may have taken over its work")]
+    LeaseLost,
+    /// Records cannot be imported over others.
+    #[error("the database already has records, in `{0}`; give CAIRN_DATABASE an empty one")]
+    NotEmpty(String),
     /// A unique index refused a row.
     #[error("that record already exists ({0})")]
     Duplicate(String),

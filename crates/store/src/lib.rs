@@ -9,13 +9,16 @@ mod connection;
 mod database;
 mod error;
 mod id;
+mod lease;
 mod migrations;
 mod page;
 mod row;
 mod sqlite;
+mod transfer;
 mod writer;
 
 pub mod deliveries;
+pub mod driver;
 pub mod events;
 pub mod items;
 pub mod messages;
@@ -30,6 +33,10 @@ pub use connection::{Connection, Dialect, Sql, Statement, Transaction, insert};
 pub use database::Database;
 pub use error::{Result, StoreError};
 pub use id::{ItemId, RunId, UserId, new_id, new_secret};
+pub use lease::{LEASE_TERM, Lease};
 pub use page::Page;
 pub use row::{Cell, FromCell, Row, json, time};
 pub use users::Actor;
+
+/// Where PostgreSQL notifies listeners, with a run's id, that it has changed or has new events.
+pub const RUN_CHANNEL: &str = "cairn_runs";

@@ -5,6 +5,7 @@ use sea_query::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::driver::Cells;
 use crate::{Result, StoreError};
 
 /// One stored value, in the few types that every dialect has.
@@ -22,13 +23,8 @@ pub enum Cell<'a> {
     Bytes(&'a [u8]),
 }
 
-/// A backend's row.
-pub(crate) trait Cells {
-    fn cell(&self, index: usize) -> Result<Cell<'_>>;
-}
-
 /// One row of a result. Columns are numbered from zero, in the order selected.
-pub struct Row<'a>(pub(crate) &'a dyn Cells);
+pub struct Row<'a>(pub &'a dyn Cells);
 
 impl Row<'_> {
     /// A column, borrowed.

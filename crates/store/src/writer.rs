@@ -6,18 +6,11 @@ use std::thread::{self, JoinHandle};
 
 use tokio::sync::oneshot;
 
-use crate::sqlite::Sqlite;
+use crate::driver::{Purpose, Session, transaction};
 use crate::{Connection, Result, StoreError, Transaction};
 
 /// Bounds how long other processes wait for the write lock.
 const LARGEST_GROUP: usize = 256;
-
-/// Whether a write must survive a power cut, or only the death of the process.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Durability {
-    Process,
-    Synced,
-}
 
 trait Job: Send {
     /// Runs the caller's closure, and says whether to keep what it wrote.
@@ -28,14 +21,14 @@ trait Job: Send {
 struct Write<F, T, E> {
     work: Option<F>,
     outcome: Option<thread::Result<Result<T, E>>>,
-    reply: oneshot::Sender<thread::Result<Result<T, E>>>,
+    reply: oneshot::Sender<Result<thread::Result<Result<T, E>>>>,
 }
 
 impl<F, T, E> Job for Write<F, T, E>
 where
     F: FnOnce(&Transaction<'_>) -> Result<T, E> + Send,
     T: Send,
-    E: From<StoreError> + Send,
+    E: Send,
 {
     fn apply(&mut self, transaction: &Transaction<'_>) -> bool {
         self.outcome = self.work.take().map(|work| catch_unwind(AssertUnwindSafe(|| work(transaction))));
@@ -43,17 +36,15 @@ where
     }
 
     fn answer(self: Box<Self>, committed: Result<()>) {
-        let outcome = match (self.outcome, committed) {
-            (None | Some(Ok(Ok(_))), Err(error)) => Ok(Err(error.into())),
-            (Some(outcome), _) => outcome,
-            (None, Ok(())) => return,
-        };
-        // A caller that has gone away needs no answer.
-        let _ = self.reply.send(outcome);
+        let Self { outcome, reply, .. } = *self;
+        if let Some(answer) = committed.map(|()| outcome).transpose() {
+            // A caller that has gone away needs no answer.
+            let _ = reply.send(answer);
+        }
     }
 }
 
-type Queued = (Durability, Box<dyn Job>);
+type Queued = (Purpose, Box<dyn Job>);
 
 pub(crate) struct Writer {
     queue: Option<mpsc::Sender<Queued>>,
@@ -61,48 +52,50 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub(crate) fn start(sqlite: Sqlite) -> std::io::Result<Self> {
+    pub(crate) fn start(session: Box<dyn Session>) -> Result<Self> {
         let (queue, jobs) = mpsc::channel::<Queued>();
         let thread = thread::Builder::new().name("cairn-store".into()).spawn(move || {
             while let Ok(first) = jobs.recv() {
                 let mut group: Vec<_> = [first].into_iter().chain(jobs.try_iter()).take(LARGEST_GROUP).collect();
-                let committed = commit(&sqlite, &mut group);
+                let committed = commit(&*session, &mut group);
                 group.into_iter().for_each(|(_, job)| job.answer(committed.clone()));
             }
-        })?;
+        });
+        let thread = thread.map_err(|error| StoreError::Query(format!("its writer cannot start: {error}")))?;
         Ok(Self { queue: Some(queue), thread: Some(thread) })
     }
 
-    pub(crate) async fn submit<T, E, F>(&self, durability: Durability, work: F) -> Result<T, E>
+    /// Queues `work` at once, whether or not the answer is awaited. The outer error is a failure of the commit.
+    pub(crate) fn submit<T, E, F>(
+        &self,
+        purpose: Purpose,
+        work: F,
+    ) -> impl Future<Output = Result<Result<T, E>>> + use<T, E, F>
     where
         F: FnOnce(&Transaction<'_>) -> Result<T, E> + Send + 'static,
         T: Send + 'static,
-        E: From<StoreError> + Send + 'static,
+        E: Send + 'static,
     {
         let (reply, answer) = oneshot::channel();
         if let Some(queue) = &self.queue {
             // A refused job is dropped with its `reply`, which is reported below.
-            let _ = queue.send((durability, Box::new(Write { work: Some(work), outcome: None, reply })));
+            let _ = queue.send((purpose, Box::new(Write { work: Some(work), outcome: None, reply })));
         }
-        let outcome = answer.await.map_err(|_| StoreError::Query("its writer has stopped".into()))?;
-        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        async {
+            let outcome = answer.await.map_err(|_| StoreError::Query("its writer has stopped".into()))??;
+            Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)))
+        }
     }
 }
 
-fn commit(sqlite: &Sqlite, group: &mut [Queued]) -> Result<()> {
-    let begin = if group.iter().any(|(durability, _)| *durability == Durability::Synced) {
-        "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
-    } else {
-        "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
-    };
-    sqlite.transaction(begin, || {
+fn commit(session: &dyn Session, group: &mut [Queued]) -> Result<()> {
+    let purpose = group.iter().fold(Purpose::Write, |strictest, (purpose, _)| strictest.max(*purpose));
+    transaction(session, purpose, || {
         group.iter_mut().try_for_each(|(_, job)| {
-            sqlite.script("SAVEPOINT job")?;
-            let keep = job.apply(&Transaction(Connection(sqlite)));
-            if !sqlite.in_transaction() {
-                return Err(sqlite.cause_of_rollback());
-            }
-            sqlite.script(if keep { "RELEASE job" } else { "ROLLBACK TO job; RELEASE job" })
+            session.script("SAVEPOINT job")?;
+            let keep = job.apply(&Transaction(Connection(session)));
+            session.lost_transaction().map_or(Ok(()), Err)?;
+            session.script(if keep { "RELEASE job" } else { "ROLLBACK TO job; RELEASE job" })
         })
     })
 }

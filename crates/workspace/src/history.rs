@@ -86,7 +86,7 @@ pub struct History {
 }
 
 impl History {
-    fn path() -> WorkspacePath {
+    pub(crate) fn path() -> WorkspacePath {
         WorkspacePath::in_journals(&[".history.jsonl"])
     }
 
@@ -162,7 +162,7 @@ impl History {
             Some(log) => log,
             closed => closed.insert(workspace.append(&Self::path())?),
         };
-        if let Err(error) = log.write_all(&self.unwritten) {
+        if let Err(error) = workspace.ensure_held().and_then(|()| log.write_all(&self.unwritten)) {
             // Part of a line may have gone out; the next attempt must not continue it.
             self.unwritten.insert(0, b'\n');
             return Err(FileError::io(&Self::path(), error));

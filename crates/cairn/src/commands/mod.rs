@@ -9,15 +9,18 @@ mod decide;
 mod demo;
 mod graph;
 mod kb;
+mod migrate;
 mod new;
 mod plan;
 mod run;
 mod serve;
+mod service;
 mod status;
 mod steer;
 mod triggers;
 mod user;
 mod watch;
+mod worker;
 
 use clap::Subcommand;
 
@@ -60,7 +63,11 @@ pub enum Command {
     #[command(subcommand)]
     Kb(kb::Command),
     /// Host apps and items over HTTP
-    Serve(serve::Arguments),
+    Serve(service::Arguments),
+    /// Execute the runs of a cluster
+    Worker(service::Arguments),
+    /// Copy the data folder's records into a cluster's PostgreSQL database
+    Migrate,
     /// Manage the server's users and their tokens
     #[command(subcommand)]
     User(user::Command),
@@ -90,6 +97,8 @@ impl Command {
             Self::Clean(arguments) => clean::execute(arguments, context).await,
             Self::Kb(command) => kb::execute(command, context).await,
             Self::Serve(arguments) => serve::execute(arguments, context).await,
+            Self::Worker(arguments) => worker::execute(arguments, context).await,
+            Self::Migrate => migrate::execute(context).await,
             Self::User(command) => user::execute(command, context).await,
             Self::Reference => {
                 let reference = cairn_language::reference();

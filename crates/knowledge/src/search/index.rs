@@ -1,21 +1,33 @@
 //! The two things that databases do differently: the full-text index and the vector scan.
 
-use cairn_store::{Connection, Result, Transaction};
+use std::sync::Arc;
+
+use cairn_store::{Connection, Dialect, Result, Transaction};
+use sea_query::{Expr, ExprTrait, Query};
 
 use super::fusion::Scored;
+use super::postgres::PostgresIndex;
 use super::query::Clause;
+use super::sqlite::SqliteIndex;
+
+/// What one chunk is found by.
+pub(crate) struct Terms {
+    pub chunk: i64,
+    pub collection: i64,
+    /// Separated by spaces.
+    pub terms: String,
+}
+
+/// A clause, and how many chunks satisfy it.
+pub(crate) struct Counted<'a> {
+    pub matches: u64,
+    pub clause: &'a Clause,
+}
 
 /// Finds rows of `chunks`. Terms come from [`index_terms`](super::terms::index_terms) in every implementation.
 pub(crate) trait Index: Send + Sync {
-    /// Whether some chunks wait for [`catch_up`](Self::catch_up). Adding them in batches is several times cheaper
-    /// than one by one, and since every search catches up first, nobody can tell.
-    fn is_behind(&self, connection: &Connection<'_>) -> Result<bool>;
-
-    /// Whether so many chunks wait that it pays to catch up. It is asked in each transaction that files documents.
-    fn is_batch_due(&self, connection: &Connection<'_>) -> Result<bool>;
-
-    /// Adds the terms of one batch of chunks, and says whether more may wait.
-    fn catch_up(&self, transaction: &Transaction<'_>) -> Result<bool>;
+    /// Makes chunks findable by their terms.
+    fn add_terms(&self, transaction: &Transaction<'_>, batch: Vec<Terms>) -> Result<()>;
 
     /// Forgets a chunk that is about to be deleted.
     fn remove(&self, transaction: &Transaction<'_>, collection: i64, chunk: i64) -> Result<()>;
@@ -33,8 +45,17 @@ pub(crate) trait Index: Send + Sync {
     /// The vector that a chunk has.
     fn vector(&self, connection: &Connection<'_>, chunk: i64) -> Result<Option<Vec<f32>>>;
 
-    /// Chunks that satisfy a clause, in any order, scaled so that the best scores the share of clauses it meets.
-    fn by_keyword(&self, connection: &Connection<'_>, collections: &[i64], clauses: &[Clause]) -> Result<Vec<Scored>>;
+    /// How many chunks satisfy a clause, up to `most`.
+    fn count(&self, connection: &Connection<'_>, collections: &[i64], clause: &Clause, most: u64) -> Result<u64>;
+
+    /// The chunks that satisfy a `rare` clause, in any order, with their BM25 for all the clauses.
+    fn score(
+        &self,
+        connection: &Connection<'_>,
+        collections: &[i64],
+        rare: &[Counted<'_>],
+        common: &[Counted<'_>],
+    ) -> Result<Vec<Scored>>;
 
     /// The `count` chunks whose vectors from `embedder` lie nearest, in any order, with their cosines.
     fn by_vector(
@@ -45,4 +66,25 @@ pub(crate) trait Index: Send + Sync {
         vector: &[f32],
         count: usize,
     ) -> Result<Vec<Scored>>;
+}
+
+pub(crate) fn index_for(dialect: Dialect) -> Arc<dyn Index> {
+    match dialect {
+        Dialect::Sqlite => Arc::new(SqliteIndex::default()),
+        Dialect::Postgres => Arc::new(PostgresIndex),
+    }
+}
+
+/// Indexes the chunks that were copied from one database to another. Their vectors are carried over, not made again.
+pub fn copy_indexes(source: &Connection<'_>, target: &Transaction<'_>) -> Result<()> {
+    let (old, new) = (index_for(source.dialect()), index_for(target.dialect()));
+    let mut embedded = Query::select();
+    embedded.columns(["id", "collection_id", "embedder"]).from("chunks").and_where(Expr::col("embedder").ne(""));
+    source.each(&embedded, |row| {
+        let (chunk, collection, embedder): (i64, i64, String) = (row.get(0)?, row.get(1)?, row.get(2)?);
+        old.vector(source, chunk)?
+            .map_or(Ok(()), |vector| new.set_vector(target, collection, chunk, &embedder, &vector))
+    })?;
+    while new.catch_up(target)? {}
+    Ok(())
 }

@@ -2,6 +2,8 @@
 
 mod fusion;
 mod index;
+mod keyword;
+mod postgres;
 mod query;
 mod snippet;
 mod sqlite;
@@ -17,10 +19,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::fusion::{Scored, best_first};
-pub(crate) use self::index::Index;
+pub use self::index::copy_indexes;
+pub(crate) use self::index::{Index, index_for};
 use self::query::Clause;
 pub use self::snippet::Fragment;
-pub(crate) use self::sqlite::SqliteIndex;
 pub(crate) use self::terms::is_dash;
 pub(crate) use self::vectors::Vectors;
 use crate::access::Rights;

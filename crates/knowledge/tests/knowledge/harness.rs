@@ -16,11 +16,14 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::backing::Backing;
+
 pub struct World {
     pub knowledge: Knowledge,
     pub database: Database,
     pub admin: Actor,
     pub model: ScriptedModel,
+    backing: Backing,
     folder: TempDir,
 }
 
@@ -35,15 +38,16 @@ impl World {
     }
 
     pub fn open(folder: TempDir) -> Self {
-        let database = Database::open(folder.path()).unwrap();
+        let backing = Backing::new();
+        let database = backing.database(folder.path());
         let knowledge = Knowledge::new(database.clone(), Converter::new(), None);
-        Self { knowledge, database, admin: Actor::first(), model: ScriptedModel::start(), folder }
+        Self { knowledge, database, admin: Actor::first(), model: ScriptedModel::start(), backing, folder }
     }
 
     /// The same data folder as another process would open it.
     pub fn reopen(&self, embedder: Option<&str>) -> Knowledge {
         let embedder = self.models(embedder).embedder().unwrap();
-        Knowledge::new(Database::open(self.folder.path()).unwrap(), Converter::new(), embedder)
+        Knowledge::new(self.backing.database(self.folder.path()), Converter::new(), embedder)
     }
 
     fn models(&self, embedder: Option<&str>) -> Arc<Models> {
@@ -148,7 +152,7 @@ impl Item<'_> {
     }
 
     pub fn add_sample_as(&self, name: &str, path: &str) {
-        let sample = format!("{}/../convert/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+        let sample = format!("{}/../../crates/convert/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
         std::fs::copy(sample, self.folder.path().join(path)).unwrap();
     }
 

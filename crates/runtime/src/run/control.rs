@@ -9,6 +9,7 @@ use cairn_workspace::fault_point;
 use super::recorder::Stop;
 use super::status::Change;
 use super::{Decided, Record, Run};
+use crate::hold::Hold;
 use crate::runtime::blocking;
 use crate::{ItemHandle, Result, RuntimeError};
 
@@ -56,7 +57,7 @@ impl ItemHandle {
         .await?;
         fault_point("before-decision");
         let unattended = self.is_unattended();
-        let stored = self.runtime.database().write_durably(move |transaction| {
+        let stored = hold.database().write_durably(move |transaction| {
             Record::update(transaction, &id, |record| {
                 record.change(Change::Decide)?;
                 record.unattended = unattended;
@@ -99,7 +100,7 @@ impl ItemHandle {
         })
         .await?;
         let this = self.clone();
-        let reopened = self.runtime.database().write_durably(move |transaction| {
+        let reopened = hold.database().write_durably(move |transaction| {
             Record::update(transaction, &id, |record| this.reopen(transaction, record))
         });
         let record = reopened.await?;
@@ -124,7 +125,8 @@ impl ItemHandle {
 
     /// Stops a run, in whatever state and process it is, and answers once it has. One that has ended stays as it is.
     pub async fn cancel(&self, id: &RunId) -> Result<Run> {
-        let run = self.record(id).await?.run;
+        let record = self.record(id).await?;
+        let (pass, run) = (record.due_pass(), record.run);
         if run.status.has_ended() {
             return Ok(run);
         }
@@ -139,7 +141,8 @@ impl ItemHandle {
             self.runtime.undo_killed_steps(hold, &run).await;
         }
         let (is_held_here, wanted) = (hold.is_some(), id.clone());
-        let stored = self.runtime.database().write_durably(move |transaction| {
+        let database = hold.iter().flatten().next().map_or(self.runtime.database(), Hold::database);
+        let stored = database.write_durably(move |transaction| {
             Record::update(transaction, &wanted, |record| match record.run.status {
                 status if status.has_ended() => Ok(()),
                 super::Status::Running if !is_held_here => {
@@ -151,6 +154,9 @@ impl ItemHandle {
         });
         let record = stored.await?;
         drop(hold);
+        if let Some((scheduler, pass)) = self.runtime.scheduler().cloned().zip(pass) {
+            self.runtime.tell_scheduler(async move { scheduler.cancel(&pass).await });
+        }
         if record.run.status.has_ended() {
             self.runtime.publish(&record);
             return Ok(record.run);

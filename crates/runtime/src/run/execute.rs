@@ -16,6 +16,7 @@ use super::record::no_such_run;
 use super::recorder::{Recorder, Stop};
 use super::status::Change;
 use super::{Record, Status};
+use crate::hold::Hold;
 use crate::runtime::blocking;
 use crate::workflows::Loaded;
 use crate::{Result, Runtime, RuntimeError};
@@ -28,11 +29,30 @@ const EVENT_DELAY: Duration = Duration::from_millis(100);
 const SYNC_DELAY: Duration = Duration::from_secs(1);
 
 impl Runtime {
-    pub(super) async fn execute(&self, item: &Arc<Item>, id: &RunId, loaded: Option<Loaded>) -> Result<()> {
+    /// `stop` puts the run back in the queue.
+    pub(crate) async fn execute(
+        &self,
+        item: &Arc<Item>,
+        id: &RunId,
+        loaded: Option<Loaded>,
+        stop: CancellationToken,
+    ) -> Result<()> {
         let hold = match self.hold(item).await {
             Err(error @ (RuntimeError::Host { .. } | RuntimeError::File(_))) => return self.give_up(id, error).await,
             hold => hold?,
         };
+        let fenced = hold.runtime.clone();
+        fenced.execute_in(hold, item, id, loaded, stop).await
+    }
+
+    async fn execute_in(
+        &self,
+        hold: Hold,
+        item: &Arc<Item>,
+        id: &RunId,
+        loaded: Option<Loaded>,
+        stop: CancellationToken,
+    ) -> Result<()> {
         let Some(record) = self.claim(id).await? else { return Ok(()) };
         if record.run.status != Status::Running {
             self.undo_killed_steps(&hold, &record.run).await;
@@ -41,7 +61,7 @@ impl Runtime {
             return Ok(());
         }
         self.publish(&record);
-        let recorder = Arc::new(Recorder::new(self, &record));
+        let recorder = Arc::new(Recorder::new(self, &record, stop));
         let executing = self.0.queue.register(&recorder);
         let (walked, run) = (CancellationToken::new(), record.run.clone());
         let keeper = tokio::spawn(self.clone().keep(recorder.clone(), hold.workspace.clone(), walked.clone()));

@@ -35,11 +35,15 @@ impl Drop for Ticket {
 }
 
 /// Makes a pass reachable by its run's id for as long as it lives.
-pub(super) struct Executing<'a>(&'a Queue, RunId);
+pub(super) struct Executing<'a>(&'a Queue, Arc<Recorder>);
 
 impl Drop for Executing<'_> {
     fn drop(&mut self) {
-        self.0.executing.lock().remove(&self.1);
+        let mut executing = self.0.executing.lock();
+        // A pass that lost its lease can outlive the start of the next.
+        if executing.get(&self.1.run).is_some_and(|recorder| Arc::ptr_eq(recorder, &self.1)) {
+            executing.remove(&self.1.run);
+        }
     }
 }
 
@@ -54,7 +58,7 @@ impl Queue {
 
     pub(super) fn register(&self, recorder: &Arc<Recorder>) -> Executing<'_> {
         self.executing.lock().insert(recorder.run.clone(), recorder.clone());
-        Executing(self, recorder.run.clone())
+        Executing(self, recorder.clone())
     }
 
     pub(super) fn recorder(&self, run: &RunId) -> Option<Arc<Recorder>> {
@@ -75,7 +79,7 @@ impl Runtime {
                 async { if free.is_some() { free } else { runtime.0.queue.turns.clone().acquire_owned().await.ok() } };
             let Some(_turn) = runtime.0.draining.run_until_cancelled(turn).await else { return };
             // Boxed so that a run in the queue costs a few hundred bytes.
-            match Box::pin(runtime.execute(&item, run, loaded)).await {
+            match Box::pin(runtime.execute(&item, run, loaded, runtime.0.draining.child_token())).await {
                 // It was cancelled or deleted while it waited, or another process got to it first.
                 Ok(()) | Err(RuntimeError::RunActive { .. } | RuntimeError::NotFound(_)) => {}
                 Err(error) => Box::pin(runtime.end_unrecorded(&item, run, error)).await,

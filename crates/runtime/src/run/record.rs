@@ -12,7 +12,7 @@ use super::status::{Change, Status};
 use super::steering::Rest;
 use crate::models::ModelChoice;
 use crate::workflows::Source;
-use crate::{Result, RuntimeError, SteerPlan};
+use crate::{PassId, Result, RuntimeError, SteerPlan};
 
 /// A run, as people and programs see it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -70,6 +70,9 @@ pub(crate) struct Record {
     /// Names the addresses that hear of it, wherever it is resumed.
     pub webhooks: Vec<String>,
     pub spent: Spent,
+    /// How often it has gone on from rest.
+    #[serde(default)]
+    pub resumptions: u32,
     /// Passes in a row that were killed.
     pub crashes: u32,
     /// Whether a server continues it after a kill.
@@ -122,6 +125,11 @@ impl Record {
         Ok(record)
     }
 
+    /// The pass that it waits for or is in.
+    pub fn due_pass(&self) -> Option<PassId> {
+        self.run.status.is_executing().then(|| PassId { run: self.run.id.clone(), number: self.resumptions })
+    }
+
     pub fn is_in_the_way(&self) -> RuntimeError {
         let Run { id, workflow_id, status, .. } = &self.run;
         RuntimeError::RunActive { run: id.clone(), workflow: workflow_id.clone(), status: *status }
@@ -135,6 +143,7 @@ impl Record {
         run.ended = run.status.has_ended().then(Timestamp::now);
         (run.error, run.result, run.pending_decision, run.pending_steer) = (None, Value::Null, None, None);
         self.before_steer = None;
+        self.resumptions += u32::from(matches!(change, Change::Decide | Change::Reopen));
         self.stop_requested &= run.status.is_executing();
         Ok(())
     }

@@ -20,7 +20,7 @@ pub(super) struct Recorder {
     runtime: Runtime,
     pub run: RunId,
     item: ItemId,
-    /// Also fires, with no cause, when the process shuts down.
+    /// Also fires, with no cause, when the pass is to be left to another process.
     pub stopped: CancellationToken,
     cause: Mutex<Option<Stop>>,
     state: Mutex<State>,
@@ -77,14 +77,14 @@ pub(super) fn write_line(lines: &mut Vec<u8>, event: &Event) {
 }
 
 impl Recorder {
-    pub fn new(runtime: &Runtime, record: &Record) -> Self {
+    pub fn new(runtime: &Runtime, record: &Record, stopped: CancellationToken) -> Self {
         let run = &record.run;
         let tally = Tally { progress: run.progress.clone(), cost: run.cost, spent: record.spent, has_advanced: false };
         Self {
             runtime: runtime.clone(),
             run: run.id.clone(),
             item: run.item_id.clone(),
-            stopped: runtime.0.draining.child_token(),
+            stopped,
             cause: Mutex::default(),
             state: Mutex::new(State { tally, transcript: Transcript::of_run(&run.id), lines: Vec::new() }),
         }

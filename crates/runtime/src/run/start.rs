@@ -93,6 +93,7 @@ impl ItemHandle {
             models: ModelChoice::of(self.runtime.settings()),
             webhooks: self.runtime.settings().webhooks.iter().map(WebhookAddress::name).collect(),
             spent: Spent::default(),
+            resumptions: 0,
             crashes: 0,
             unattended: self.is_unattended(),
             stop_requested: false,
@@ -131,7 +132,10 @@ impl ItemHandle {
     /// Queues a run that has just been stored as pending.
     pub(crate) fn queued(&self, record: Record, loaded: Option<Loaded>) -> Run {
         self.runtime.publish(&record);
-        self.runtime.enqueue(self.item.clone(), record.run.id.clone(), loaded);
+        match self.runtime.scheduler().and(record.due_pass()) {
+            Some(pass) => self.runtime.tell_scheduler(self.runtime.clone().submit(pass)),
+            None => self.runtime.enqueue(self.item.clone(), record.run.id.clone(), loaded),
+        }
         record.run
     }
 }

@@ -155,6 +155,16 @@ settings! {
     retain_for: Option<Duration>, "DURATION" = "";
     /// Keep only this many of each app's items made through the API, the latest
     retain_last: Option<NonZeroUsize>, "COUNT" = "";
+    /// The PostgreSQL database that keeps a cluster's records, as `postgres://user:password@host/name`
+    database: Option<String>, "URL" = "";
+    /// The Temporal server that queues a cluster's runs, as `http://host:7233`, or `https://` for TLS
+    temporal: Option<String>, "URL" = "";
+    /// The namespace on that server
+    temporal_namespace: String, "NAME" = "default";
+    /// The task queue there; each installation needs its own
+    temporal_queue: String, "NAME" = "cairn";
+    /// That server's API key
+    temporal_key: Option<String>, "KEY" = "";
 }
 
 impl Settings {
@@ -175,6 +185,10 @@ impl Settings {
                 place: "CAIRN_WEBHOOK_SECRET".into(),
                 problem: format!("a webhook needs it; {}", WebhookSecret::HOW_TO_MAKE),
             });
+        }
+        if settings.temporal.is_some() && settings.database.is_none() {
+            let problem = "with CAIRN_TEMPORAL it must name the PostgreSQL database that the machines share".into();
+            return Err(SettingsError { place: "CAIRN_DATABASE".into(), problem });
         }
         let is_free = |model: &String| model.starts_with("local:") || settings.prices.contains_key(model);
         let unpriced = settings.models.iter().chain([&settings.model]).find(|model| !is_free(model));

@@ -134,7 +134,7 @@ impl ItemHandle {
         let run = &record.run;
         apply::note_plan(&hold.workspace, run, &plan)?;
         let id = id.clone();
-        let stored = self.runtime.database().write_durably(move |transaction| {
+        let stored = hold.database().write_durably(move |transaction| {
             Record::update(transaction, &id, |record| record.await_steer(transaction, plan))
         });
         let stored = stored.await?;
@@ -167,7 +167,7 @@ impl ItemHandle {
         blocking(move || approved.prepare(&workspace)).await?;
         fault_point("before-steer");
         let (this, id, plan) = (self.clone(), run.id.clone(), plan.id.clone());
-        let committed = self.runtime.database().write_durably(move |transaction| {
+        let committed = hold.database().write_durably(move |transaction| {
             Record::update(transaction, &id, |record| {
                 record.approved_steer = Some(plan);
                 this.reopen(transaction, record)
@@ -184,7 +184,7 @@ impl ItemHandle {
 
     async fn reject(&self, hold: Hold, run: &Run, plan: &SteerPlan) -> Result<Run> {
         let id = run.id.clone();
-        let restored = self.runtime.database().write_durably(move |transaction| {
+        let restored = hold.database().write_durably(move |transaction| {
             Record::update(transaction, &id, |record| {
                 record.drop_steer();
                 record.log_rest(transaction)

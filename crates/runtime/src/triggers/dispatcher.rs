@@ -35,7 +35,13 @@ impl Dispatcher {
 
     /// Fires the armed triggers that are due at `now`, and says what they did.
     pub async fn poll(&mut self, now: Timestamp) -> Result<Vec<Firing>> {
-        let armed = self.runtime.database().read(triggers::armed).await?;
+        let has_other_clock = self.runtime.scheduler().is_some();
+        self.poll_armed(now, |trigger| !(has_other_clock && is_schedule(trigger))).await
+    }
+
+    async fn poll_armed(&mut self, now: Timestamp, is_wanted: impl Fn(&Record) -> bool) -> Result<Vec<Firing>> {
+        let mut armed = self.runtime.database().read(triggers::armed).await?;
+        armed.retain(is_wanted);
         Ok(self.poll_these(armed, now).await)
     }
 
@@ -70,6 +76,17 @@ impl Dispatcher {
             self.rest().await;
         }
     }
+}
+
+impl Runtime {
+    /// Fires the schedules that are due at `now`. In a cluster the scheduler keeps the time, and dispatchers leave them.
+    pub async fn keep_schedules(&self, now: Timestamp) -> Result<Vec<Firing>> {
+        Dispatcher::new(self).poll_armed(now, is_schedule).await
+    }
+}
+
+fn is_schedule(trigger: &Record) -> bool {
+    trigger.kind == "schedule"
 }
 
 /// A fault in one trigger is logged, and leaves it to be tried again from what is stored.

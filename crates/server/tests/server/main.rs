@@ -1,6 +1,7 @@
-//! The server, as a client on loopback meets it.
+//! The server, as a client on loopback meets it. The cluster's tests run all of this again with their own `backing`.
 
-mod client;
+mod backing;
+pub(crate) mod client;
 mod description;
 mod files;
 mod identity;
@@ -10,7 +11,7 @@ mod operation;
 mod refusals;
 mod rights;
 mod runs;
-mod site;
+pub(crate) mod site;
 mod stream;
 mod takeover;
 mod trigger;

@@ -3,15 +3,16 @@
 use std::fs;
 use std::path::Path;
 
-use cairn_runtime::{Options, Role, Runtime, Settings};
+use cairn_runtime::{Options, Role, Settings};
 use cairn_server::Server;
 use cairn_testkit::{Hold, ScriptedModel};
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
+use crate::backing::Backing;
 use crate::client::Client;
 
 pub const TOKEN: &str = "token-of-the-first-user";
@@ -23,15 +24,22 @@ pub struct Site {
     pub model: ScriptedModel,
     pub slow: Hold,
     serving: Serving,
+    backing: Backing,
     home: TempDir,
 }
 
 struct Serving {
     stop: CancellationToken,
     task: JoinHandle<std::io::Result<()>>,
+    beside: JoinSet<()>,
 }
 
-async fn serve(home: &Path, model: &ScriptedModel, adapt: impl FnOnce(Server) -> Server) -> (Client, Serving) {
+async fn serve(
+    home: &Path,
+    backing: &Backing,
+    model: &ScriptedModel,
+    adapt: impl FnOnce(Server) -> Server,
+) -> (Client, Serving) {
     let flags = |name: &str| match name {
         "data" | "apps" => Some(home.join(name).display().to_string()),
         "model" => Some("openai:scripted".into()),
@@ -41,7 +49,8 @@ async fn serve(home: &Path, model: &ScriptedModel, adapt: impl FnOnce(Server) ->
         _ => None,
     };
     let settings = Settings::resolve(&flags, &|_| None, None).unwrap();
-    let runtime = Runtime::open(settings, Options { role: Role::Server, ..Options::default() }).unwrap();
+    let stop = CancellationToken::new();
+    let (runtime, beside) = backing.runtime(settings, Options { role: Role::Server, ..Options::default() }, &stop);
     runtime.ensure_first_token().await.unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let admin = Client {
@@ -50,9 +59,8 @@ async fn serve(home: &Path, model: &ScriptedModel, adapt: impl FnOnce(Server) ->
         prefix: String::new(),
         token: Some(TOKEN.into()),
     };
-    let stop = CancellationToken::new();
     let task = tokio::spawn(adapt(Server::new(runtime)).run(listener, stop.clone().cancelled_owned()));
-    (admin, Serving { stop, task })
+    (admin, Serving { stop, task, beside })
 }
 
 impl Site {
@@ -64,8 +72,9 @@ impl Site {
         let (home, model, slow) = (TempDir::new().unwrap(), ScriptedModel::start(), Hold::new());
         model.on_call("ECHO", |call| json!({"text": call.argument()}));
         model.on("SLOW", [slow.then(json!({"text": "at last"}))]);
-        let (admin, serving) = serve(home.path(), &model, adapt).await;
-        let site = Self { admin, model, slow, serving, home };
+        let backing = Backing::new();
+        let (admin, serving) = serve(home.path(), &backing, &model, adapt).await;
+        let site = Self { admin, model, slow, serving, backing, home };
         site.profile("default", "{}");
         site
     }
@@ -81,7 +90,8 @@ impl Site {
     pub async fn restart(&mut self) {
         self.serving.stop.cancel();
         (&mut self.serving.task).await.unwrap().unwrap();
-        (self.admin, self.serving) = serve(self.home.path(), &self.model, |server| server).await;
+        std::mem::take(&mut self.serving.beside).join_all().await;
+        (self.admin, self.serving) = serve(self.home.path(), &self.backing, &self.model, |server| server).await;
     }
 
     /// A new ordinary user.

@@ -2,7 +2,7 @@
 
 use sea_query::{ColumnDef, Table};
 
-use super::{belongs_to, index, integer, key, text};
+use super::{belongs_to, index, integer, key, serial, text};
 use crate::{Dialect, Result, Sql, Transaction, insert};
 
 pub(super) fn up(transaction: &Transaction<'_>) -> Result<()> {
@@ -11,11 +11,6 @@ pub(super) fn up(transaction: &Transaction<'_>) -> Result<()> {
     search(transaction)?;
     cards(transaction)?;
     effects(transaction)
-}
-
-/// An `id` that only grows, and is never used again after a deletion.
-fn serial() -> ColumnDef {
-    integer("id").auto_increment().primary_key().take()
 }
 
 fn collections(transaction: &Transaction<'_>) -> Result<()> {

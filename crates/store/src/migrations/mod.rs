@@ -1,5 +1,6 @@
 //! The schema, as a list of steps. A database records how many of them it has taken.
 
+mod cluster;
 mod history;
 mod identity;
 mod knowledge;
@@ -11,18 +12,25 @@ use sea_query::{
     Query, Table,
 };
 
-use crate::{Result, StoreError, Transaction, insert};
+use crate::driver::{Purpose, Session, transaction};
+use crate::{Connection, Result, StoreError, Transaction, insert};
 
 /// In order. Add to the end; never reorder or remove.
 const MIGRATIONS: &[fn(&Transaction<'_>) -> Result<()>] =
-    &[identity::up, work::up, unattended::up, knowledge::up, history::up];
+    &[identity::up, work::up, unattended::up, knowledge::up, history::up, cluster::up];
 
-pub(crate) fn is_current(transaction: &Transaction<'_>) -> Result<bool> {
-    transaction.define(Table::create().table("migrations").if_not_exists().col(integer("version").primary_key()))?;
-    Ok(version(transaction)? == MIGRATIONS.len())
+/// Takes the steps that are missing. Only then does it wait for other writers.
+pub(crate) fn bring_up_to_date(session: &dyn Session) -> Result<()> {
+    let records = Transaction(Connection(session));
+    // Whatever keeps the version from being read, such as a missing table, is met again below.
+    if version(&records).is_ok_and(|version| version == MIGRATIONS.len()) {
+        return Ok(());
+    }
+    transaction(session, Purpose::Write, || apply(&records))
 }
 
-pub(crate) fn apply(transaction: &Transaction<'_>) -> Result<()> {
+fn apply(transaction: &Transaction<'_>) -> Result<()> {
+    transaction.define(Table::create().table("migrations").if_not_exists().col(integer("version").primary_key()))?;
     for (migration, version) in MIGRATIONS.iter().zip(1_i64..).skip(version(transaction)?) {
         migration(transaction)?;
         transaction.execute(&insert("migrations", [("version", version.into())]))?;
@@ -47,6 +55,11 @@ fn text(name: &'static str) -> ColumnDef {
 /// A 64-bit column that is never `NULL`. Times are stored this way too.
 fn integer(name: &'static str) -> ColumnDef {
     ColumnDef::new(name).big_integer().not_null().take()
+}
+
+/// An `id` that only grows, and is never used again after a deletion.
+fn serial() -> ColumnDef {
+    integer("id").auto_increment().primary_key().take()
 }
 
 /// Makes a row go when the row of `parent` whose `id` is in `column` goes.

@@ -1,6 +1,7 @@
 //! The records, on a real SQLite file.
 
 mod identity;
+mod leases;
 mod opening;
 mod work;
 mod writing;

@@ -1,5 +1,6 @@
 //! Access to a workspace's files, confined to its folder.
 
+mod fence;
 mod overlay;
 mod write;
 
@@ -16,6 +17,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
+pub use self::fence::Fence;
 use crate::error::At;
 use crate::stat_cache::{Stamp, StatCache};
 use crate::{FileError, FileErrorKind, Fingerprint, State, WorkspacePath};
@@ -30,6 +32,7 @@ pub struct Workspace {
     unsynced: AtomicBool,
     /// The folder whose files are [laid over](Self::overlaid) the others.
     layer: Option<WorkspacePath>,
+    fence: Option<Box<dyn Fence>>,
 }
 
 /// One name in a folder.
@@ -65,6 +68,7 @@ impl Workspace {
             stat_cache: OnceLock::new(),
             unsynced: false.into(),
             layer: None,
+            fence: None,
         })
     }
 

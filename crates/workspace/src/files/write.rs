@@ -50,7 +50,7 @@ impl Workspace {
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> Result<(), FileError> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let name = format!("{STAGING}/{}-{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
+        let name = format!("{STAGING}/{}-{}", self.holder(), NEXT.fetch_add(1, Ordering::Relaxed));
         let (staged, target) = (Path::new(&name), self.spelling(path));
         let written = (|| {
             let mut file = self.making_folders(staged, || self.dir.create(staged))?.into_std();
@@ -80,6 +80,7 @@ impl Workspace {
 
     /// Tries first, because the folders are nearly always there.
     fn making_folders<T>(&self, path: &Path, operation: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        self.ensure_held()?;
         match (operation(), path.parent()) {
             (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
                 self.dir.create_dir_all(folder)?;
@@ -107,7 +108,7 @@ impl Workspace {
     /// Makes a folder and those above it.
     pub fn create_folder(&self, path: &WorkspacePath) -> Result<(), FileError> {
         self.touch();
-        self.dir.create_dir_all(self.spelling(path)).at(path)
+        self.ensure_held().and_then(|()| self.dir.create_dir_all(self.spelling(path))).at(path)
     }
 
     /// Makes a symbolic link, where nothing is.
@@ -123,21 +124,21 @@ impl Workspace {
 
     /// Deletes a file or link, and says whether there was one.
     pub fn remove(&self, path: &WorkspacePath) -> Result<bool, FileError> {
-        self.removed(path, self.dir.remove_file(self.spelling(path)))
+        self.removed(path, || self.dir.remove_file(self.spelling(path)))
     }
 
     /// Deletes a folder with all that it holds, and says whether there was one.
     pub fn remove_tree(&self, folder: &WorkspacePath) -> Result<bool, FileError> {
-        self.removed(folder, self.dir.remove_dir_all(self.spelling(folder)))
+        self.removed(folder, || self.dir.remove_dir_all(self.spelling(folder)))
     }
 
     /// Deletes a folder if it is empty, and says whether it is gone.
     pub fn remove_empty_folder(&self, folder: &WorkspacePath) -> bool {
-        self.removed(folder, self.dir.remove_dir(self.spelling(folder))).is_ok()
+        self.removed(folder, || self.dir.remove_dir(self.spelling(folder))).is_ok()
     }
 
-    fn removed(&self, path: &WorkspacePath, outcome: io::Result<()>) -> Result<bool, FileError> {
-        match outcome.at(path) {
+    fn removed(&self, path: &WorkspacePath, remove: impl FnOnce() -> io::Result<()>) -> Result<bool, FileError> {
+        match self.ensure_held().and_then(|()| remove()).at(path) {
             Err(error) if error.is_missing() => Ok(false),
             outcome => outcome.map(|()| self.touch()).map(|()| true),
         }
@@ -146,7 +147,7 @@ impl Workspace {
     /// Deletes what killed processes left half-written. The caller must hold the workspace.
     pub fn sweep(&self) {
         for leftover in self.dir.read_dir(STAGING).into_iter().flatten().flatten() {
-            let _ = leftover.remove_file();
+            let _ = self.ensure_held().and_then(|()| leftover.remove_file());
         }
     }
 

@@ -1,5 +1,6 @@
 //! The workspace, seen from outside.
 
+mod fence;
 mod files;
 mod globs;
 mod history;

@@ -11,8 +11,8 @@ use parking_lot::RwLock;
 use sea_query::{Expr, ExprTrait, Query};
 
 use self::matrix::Matrix;
-use super::Index;
 use super::fusion::Scored;
+use super::index::{Counted, Index, Terms};
 use super::query::Clause;
 
 #[derive(Default)]
@@ -22,16 +22,8 @@ pub(crate) struct SqliteIndex {
 }
 
 impl Index for SqliteIndex {
-    fn is_behind(&self, connection: &Connection<'_>) -> Result<bool> {
-        Ok(keyword::backlog(connection)? > 0)
-    }
-
-    fn is_batch_due(&self, connection: &Connection<'_>) -> Result<bool> {
-        Ok(keyword::backlog(connection)? >= keyword::BATCH)
-    }
-
-    fn catch_up(&self, transaction: &Transaction<'_>) -> Result<bool> {
-        keyword::catch_up(transaction)
+    fn add_terms(&self, transaction: &Transaction<'_>, batch: Vec<Terms>) -> Result<()> {
+        keyword::add(transaction, batch)
     }
 
     fn remove(&self, transaction: &Transaction<'_>, collection: i64, chunk: i64) -> Result<()> {
@@ -63,8 +55,18 @@ impl Index for SqliteIndex {
         connection.optional(&query, |row| matrix::decode(row.cell(0)?))
     }
 
-    fn by_keyword(&self, connection: &Connection<'_>, collections: &[i64], clauses: &[Clause]) -> Result<Vec<Scored>> {
-        keyword::search(connection, collections, clauses)
+    fn count(&self, connection: &Connection<'_>, collections: &[i64], clause: &Clause, most: u64) -> Result<u64> {
+        keyword::count(connection, collections, clause, most)
+    }
+
+    fn score(
+        &self,
+        connection: &Connection<'_>,
+        collections: &[i64],
+        rare: &[Counted<'_>],
+        common: &[Counted<'_>],
+    ) -> Result<Vec<Scored>> {
+        keyword::score(connection, collections, rare, common)
     }
 
     fn by_vector(

@@ -1,4 +1,4 @@
-//! The SQLite driver.
+//! One connection to SQLite.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -8,8 +8,8 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, ToSql, ffi, params_from_iter};
 use sea_query::Value;
 
-use crate::connection::Backend;
-use crate::row::{Cells, malformed};
+use crate::driver::{Cells, Purpose, Session};
+use crate::row::malformed;
 use crate::{Cell, Dialect, Result, Row, Sql, StoreError};
 
 /// How long to wait for another process's write.
@@ -28,31 +28,6 @@ impl Sqlite {
         connection.busy_timeout(LOCK_PATIENCE).map_err(|error| explain(path, error))?;
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         Ok(Self { connection, path: path.to_owned(), last_error: RefCell::default() })
-    }
-
-    /// Runs statements that take no parameters.
-    pub(crate) fn script(&self, text: &str) -> Result<()> {
-        self.connection.execute_batch(text).map_err(|error| self.explain(error))
-    }
-
-    /// Why SQLite has rolled back by itself.
-    pub(crate) fn cause_of_rollback(&self) -> StoreError {
-        self.last_error.take().unwrap_or_else(|| StoreError::Query("a write was rolled back".into()))
-    }
-
-    /// False once SQLite has rolled back by itself, as it may on a full disk.
-    pub(crate) fn in_transaction(&self) -> bool {
-        !self.connection.is_autocommit()
-    }
-
-    /// Runs `work` between `begin` and a commit, and leaves no transaction open.
-    pub(crate) fn transaction<T>(&self, begin: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.script(begin)?;
-        let outcome = work().and_then(|value| self.script("COMMIT").map(|()| value));
-        if self.in_transaction() {
-            self.script("ROLLBACK")?;
-        }
-        outcome
     }
 
     fn explain(&self, error: rusqlite::Error) -> StoreError {
@@ -77,7 +52,7 @@ fn explain(path: &Path, error: rusqlite::Error) -> StoreError {
     }
 }
 
-impl Backend for Sqlite {
+impl Session for Sqlite {
     fn dialect(&self) -> Dialect {
         Dialect::Sqlite
     }
@@ -96,6 +71,32 @@ impl Backend for Sqlite {
             visit(&Row(row))?;
         }
         Ok(())
+    }
+
+    fn script(&self, text: &str) -> Result<()> {
+        self.connection.execute_batch(text).map_err(|error| self.explain(error))
+    }
+
+    fn begin(&self, purpose: Purpose) -> Result<()> {
+        self.script(match purpose {
+            Purpose::Read => "BEGIN",
+            Purpose::Write => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+            Purpose::WriteDurably => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+        })
+    }
+
+    /// It happens on a full disk.
+    fn lost_transaction(&self) -> Option<StoreError> {
+        let cause = || self.last_error.take().unwrap_or_else(|| StoreError::Query("a write was rolled back".into()));
+        self.connection.is_autocommit().then(cause)
+    }
+
+    fn end(&self, commit: bool) -> Result<()> {
+        let committed = if commit { self.script("COMMIT") } else { Ok(()) };
+        if !self.connection.is_autocommit() {
+            self.script("ROLLBACK")?;
+        }
+        committed
     }
 }
 
