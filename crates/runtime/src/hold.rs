@@ -14,7 +14,7 @@ use cairn_workspace::{Fence, Workspace};
 use crate::files::undo_interrupted_upload;
 use crate::run::Record;
 use crate::steer::finish_approved_steer;
-use crate::{Result, Runtime, RuntimeError, Status};
+use crate::{ItemHandle, Result, Runtime, RuntimeError, Status};
 
 /// How long to wait for a holder that is not a run.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -26,7 +26,7 @@ pub(crate) struct Hold {
     pub workspace: Arc<Workspace>,
     /// Changes no record once the workspace is lost.
     pub runtime: Runtime,
-    _lock: Lock,
+    lock: Lock,
 }
 
 enum Lock {
@@ -65,6 +65,21 @@ impl Hold {
     pub fn database(&self) -> &Database {
         self.runtime.database()
     }
+
+    /// Completes if the workspace is lost, which a lock on the folder never is.
+    pub async fn lost(&self) -> RuntimeError {
+        match &self.lock {
+            Lock::Folder(_) => std::future::pending().await,
+            Lock::Lease(lease) => lease.lost().await.into(),
+        }
+    }
+}
+
+impl ItemHandle {
+    /// The same handle, changing no record once `hold` is lost.
+    pub(crate) fn under(&self, hold: &Hold) -> Self {
+        Self { runtime: hold.runtime.clone(), ..self.clone() }
+    }
 }
 
 impl Runtime {
@@ -79,7 +94,7 @@ impl Runtime {
             workspace = workspace.fenced(Leased { attempt: held.attempt(), lease: Arc::downgrade(held) });
             (runtime, lease) = (self.through(held.database()), Some(held.clone()));
         }
-        let hold = Hold { workspace: Arc::new(workspace), runtime, _lock: lock };
+        let hold = Hold { workspace: Arc::new(workspace), runtime, lock };
         let put_right = async {
             if lease.as_ref().is_some_and(|lease| lease.took_over()) {
                 hold.workspace.take_over()?;

@@ -111,7 +111,12 @@ impl Runtime {
                 runtime.provide_collections(&actor, &collections, &item).await?;
                 runtime.database().write(move |transaction| Ok(items::save(transaction, &item).map(|()| item)?)).await
             };
-            let item = made.await.inspect_err(|_: &RuntimeError| drop(std::fs::remove_dir_all(&root)))?;
+            let item = made.await.inspect_err(|error| {
+                // When a connection breaks, the item may have been stored all the same.
+                if !matches!(error, RuntimeError::Store(cairn_store::StoreError::Unreachable(_))) {
+                    let _ = std::fs::remove_dir_all(&root);
+                }
+            })?;
             Ok(runtime.handle(actor, item))
         })
         .await

@@ -39,7 +39,7 @@ pub use cairn_store::tokens::Token;
 pub use cairn_store::users::User;
 pub use cairn_store::{Actor, ItemId, Page, RunId, UserId};
 pub use chat::{Turn, TurnEvent};
-pub use cluster::{ChangeFeed, Cluster, PassId, Scheduler};
+pub use cluster::{ChangeFeed, Cluster, PassId, Scheduler, migrate};
 pub use conversation::{Message, Said};
 pub use error::{ErrorKind, Result, RuntimeError};
 pub use files::{FileEntry, FileKind, LARGEST_UPLOAD, Upload};

@@ -59,7 +59,10 @@ impl Runtime {
         let mut records =
             self.database().read(move |connection| runs::in_status::<Record>(connection, &statuses)).await?;
         records.retain(|record| record.unattended && !self.0.queue.has(&record.run.id));
-        if self.scheduler().is_some() {
+        if let Some(scheduler) = self.scheduler() {
+            // Those that a lost worker left undone.
+            self.knowledge().resume_vectors();
+            scheduler.start_clock().await?;
             return self.resubmit(records.iter().filter_map(Record::due_pass).collect()).await;
         }
         let orphans = self.database().read(move |connection| {

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::chat::Lines;
-use crate::cluster::Submitted;
+use crate::cluster::{Submitted, volume};
 use crate::metrics::Counters;
 use crate::models::ModelPool;
 use crate::run::{Changes, Queue, Unrecorded};
@@ -79,8 +79,10 @@ impl Runtime {
     /// Opens the data folder. No app is read, no model loaded and no run resumed.
     pub fn open(settings: Settings, options: Options) -> Result<Self> {
         let database = match (&options.cluster, &settings.database) {
-            (Some(cluster), _) => cluster.database.clone(),
-            (None, None) => Database::open(&settings.data)?,
+            (Some(cluster), _) => volume::join(&settings.data).map(|()| cluster.database.clone())?,
+            (None, None) => {
+                volume::require_unshared(&settings.data).and_then(|()| Ok(Database::open(&settings.data)?))?
+            }
             (None, Some(_)) => return Err(RuntimeError::NoCluster),
         };
         let models = ModelPool::new(&settings, options.local.clone());

@@ -145,7 +145,7 @@ impl ItemHandle {
                 Ok(path)
             });
             let path = path.await?;
-            this.note_change([path.clone()]).await.map(|()| path)
+            this.under(&hold).note_change([path.clone()]).await.map(|()| path)
         };
         self.runtime.uninterrupted(copying).await
     }

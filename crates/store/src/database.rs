@@ -41,6 +41,11 @@ impl Database {
         Self::start(Arc::new(file.clone()), Box::new(session), Some(file))
     }
 
+    /// Whether a data folder has records of its own.
+    pub fn exists_in(folder: &Path) -> bool {
+        SqliteFile::in_folder(folder).exists()
+    }
+
     /// Opens the records in a database server, migrating them as needed. It blocks.
     pub fn connect(driver: impl Driver) -> Result<Self> {
         let session = driver.connect()?;

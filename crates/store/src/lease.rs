@@ -73,6 +73,15 @@ impl Lease {
         self.grant.is_held()
     }
 
+    /// Completes once it is no longer held.
+    pub async fn lost(&self) -> StoreError {
+        while self.is_held() {
+            let valid_until = *self.grant.valid_until.lock();
+            tokio::time::sleep_until(valid_until.min(Instant::now() + RENEWAL_PERIOD).into()).await;
+        }
+        StoreError::LeaseLost
+    }
+
     /// Whether the last holder lost it, and so may still wake.
     pub fn took_over(&self) -> bool {
         self.took_over

@@ -14,7 +14,7 @@ const NOT_RECORDS: [&str; 5] = ["migrations", "leases", "chunks_indexed", "chunk
 /// The one row of a new database is its first user.
 const USERS: &str = "users";
 const ROWS_AT_ONCE: usize = 500;
-const BYTES_AT_ONCE: usize = 4 << 20;
+const BYTES_AT_ONCE: usize = 1 << 20;
 
 impl Database {
     /// Copies every record of a data folder into this PostgreSQL database, which must have none, and counts the rows of

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cairn_postgres::Postgres;
-use cairn_runtime::{Cluster, Options, Result, Role, Runtime, RuntimeError, Settings};
+use cairn_runtime::{Cluster, Options, Result, Role, Runtime, RuntimeError, Scheduler, Settings};
 use cairn_store::{Database, RUN_CHANNEL};
 
 use self::temporal::Temporal;
@@ -26,13 +26,6 @@ pub fn open(settings: Settings, options: Options) -> Result<Runtime> {
         Role::Server => Some(Arc::new(Temporal::new(&settings)?) as _),
         Role::Terminal => None,
     };
-    // Making it would hide a volume that is not mounted, until a run failed for lack of its workspace.
-    if !settings.data.is_dir() {
-        return Err(RuntimeError::Invalid(format!(
-            "{} does not exist; CAIRN_DATA must name the folder that all machines share",
-            settings.data.display()
-        )));
-    }
     let (server, database) = connect(&settings)?;
     let runtime = Runtime::open(settings, Options { cluster: Some(Cluster { database, scheduler }), ..options })?;
     let (feed, watched) = (runtime.change_feed(), runtime.change_feed());
@@ -47,7 +40,7 @@ pub async fn join(settings: &Settings) -> Result<()> {
 
 /// Copies the data folder's own records into the database that the settings name, and counts each table's rows.
 pub async fn migrate(settings: &Settings) -> Result<BTreeMap<String, u64>> {
-    Ok(connect(settings)?.1.import(&settings.data, cairn_knowledge::copy_indexes).await?)
+    cairn_runtime::migrate(&settings.data, &connect(settings)?.1).await
 }
 
 fn connect(settings: &Settings) -> Result<(Postgres, Database)> {

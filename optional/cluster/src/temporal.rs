@@ -55,21 +55,6 @@ impl Temporal {
         self.client.get_or_try_init(connect).await.map_err(|error| self.fault(&error))
     }
 
-    /// Makes the installation's one Temporal schedule. Which triggers are due at a tick is for the runtime to say, so that
-    /// a schedule means the same on many machines as on one.
-    pub async fn start_clock(&self) -> Result<()> {
-        let id = format!("{}-clock", self.queue);
-        let options = CreateScheduleOptions::builder()
-            .action(ScheduleAction::start_workflow(Tick::run, (), &self.queue, &id))
-            .spec(ScheduleSpec::from_interval(TICK))
-            .overlap_policy(ScheduleOverlapPolicy::BufferOne)
-            .trigger_immediately(true);
-        match self.client().await?.create_schedule(id, options.build()).await {
-            Err(ScheduleError::Rpc(status)) if status.code() == Code::AlreadyExists => Ok(()),
-            created => created.map(drop).map_err(|error| self.fault(&error)),
-        }
-    }
-
     pub fn fault(&self, error: &(dyn Error + 'static)) -> RuntimeError {
         let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
         let cause = root.downcast_ref::<Status>().map_or_else(|| root.to_string(), |status| status.message().into());
@@ -99,6 +84,21 @@ impl Scheduler for Temporal {
         match workflow.cancel(WorkflowCancelOptions::default()).await {
             Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
             Err(error) => Err(self.fault(&error)),
+        }
+    }
+
+    /// Makes the installation's one Temporal schedule. Which triggers are due at a tick is for the runtime to say, so that
+    /// a schedule means the same on many machines as on one.
+    async fn start_clock(&self) -> Result<()> {
+        let id = format!("{}-clock", self.queue);
+        let options = CreateScheduleOptions::builder()
+            .action(ScheduleAction::start_workflow(Tick::run, (), &self.queue, &id))
+            .spec(ScheduleSpec::from_interval(TICK))
+            .overlap_policy(ScheduleOverlapPolicy::BufferOne)
+            .trigger_immediately(true);
+        match self.client().await?.create_schedule(id, options.build()).await {
+            Err(ScheduleError::Rpc(status)) if status.code() == Code::AlreadyExists => Ok(()),
+            created => created.map(drop).map_err(|error| self.fault(&error)),
         }
     }
 }

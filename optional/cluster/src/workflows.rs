@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cairn_runtime::PassId;
 use cairn_store::LEASE_TERM;
-use temporalio_common::RetryPolicy;
+use temporalio_common::{Priority, RetryPolicy};
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
     ActivityExecutionError, ActivityOptions, LocalActivityOptions, WorkflowCancellationToken, WorkflowContext,
@@ -18,6 +18,9 @@ use crate::activities::Activities;
 pub(crate) const LONGEST_SILENCE: Duration = LEASE_TERM;
 /// Temporal wants a limit. The run's own is the one that counts.
 const NO_LIMIT: Duration = Duration::from_hours(24 * 365);
+/// Priorities. A pass that has been begun does not go to the back of the queue when its worker is lost.
+const FIRST: u32 = 1;
+const IN_TURN: u32 = 3;
 const LONGEST_CHORE: Duration = Duration::from_mins(5);
 
 /// Without end, since the runtime itself gives up on a run that keeps killing its workers.
@@ -34,10 +37,20 @@ pub struct Pass;
 impl Pass {
     #[run(name = "cairn-pass")]
     pub async fn run(context: &mut WorkflowContext<Self>, pass: PassId) -> WorkflowResult<()> {
-        let options = ActivityOptions::with_start_to_close_timeout(NO_LIMIT)
-            .heartbeat_timeout(LONGEST_SILENCE)
-            .retry_policy(every_second());
-        match context.execute_activity(Activities::make_pass, pass.clone(), options.build()).await {
+        let attempts = |policy: RetryPolicy, priority: u32| {
+            let options = ActivityOptions::with_start_to_close_timeout(NO_LIMIT)
+                .heartbeat_timeout(LONGEST_SILENCE)
+                .retry_policy(policy)
+                .priority(Priority::builder().priority_key(priority).build());
+            context.execute_activity(Activities::make_pass, pass.clone(), options.build())
+        };
+        let made = match attempts(RetryPolicy::builder().maximum_attempts(1).build(), IN_TURN).await {
+            Err(error) if !matches!(error, ActivityExecutionError::Cancelled(_)) => {
+                attempts(every_second(), FIRST).await
+            }
+            made => made,
+        };
+        match made {
             Err(ActivityExecutionError::Cancelled(_)) => {
                 // Local, so that it does not queue behind passes.
                 let options = LocalActivityOptions::builder()

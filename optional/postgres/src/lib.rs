@@ -49,9 +49,16 @@ impl Postgres {
 
     fn client(&self) -> Result<Client, postgres::Error> {
         let mut client = self.config.connect(self.tls.clone())?;
-        // Compiling a query costs more than any of ours takes.
         let silence = LONGEST_SILENCE.as_millis();
-        client.batch_execute(&format!("SET idle_in_transaction_session_timeout = {silence}; SET jit = off"))?;
+        client.batch_execute(&format!(
+            "SET idle_in_transaction_session_timeout = {silence};
+             -- The same for a process that stops reading in the middle of a result.
+             SET tcp_user_timeout = {silence};
+             -- Outside a transaction only leases are renewed, and a slow disk must not cost them.
+             SET synchronous_commit = off;
+             -- Compiling a query costs more than any of ours takes.
+             SET jit = off"
+        ))?;
         Ok(client)
     }
 }

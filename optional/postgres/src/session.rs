@@ -13,17 +13,20 @@ use postgres::types::{ToSql, Type};
 use postgres::{Client, Error, Statement};
 
 use crate::value::{Datum, Decoded};
-use crate::{Postgres, describe};
+use crate::{LONGEST_SILENCE, Postgres, describe};
 
 /// How long to wait for a server that is down, as during a restart.
 const PATIENCE: Duration = Duration::from_secs(10);
 const NAP: Duration = Duration::from_millis(100);
+/// In bytes a second.
+const SLOWEST_NETWORK: usize = 4 << 20;
 const CACHED_STATEMENTS: usize = 256;
 
 const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// Each statement after the lock sees all that earlier writers committed. Every commit is durable, because here a process
 /// outlives a crash of its database, and would carry on from a write that is gone.
-const BEGIN_WRITING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('cairn'))";
+const BEGIN_WRITING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit TO DEFAULT; \
+                             SELECT pg_advisory_xact_lock(hashtext('cairn'))";
 
 pub(crate) struct Connected {
     server: Postgres,
@@ -92,6 +95,14 @@ impl Connected {
         run: impl Fn(&mut Client, &Statement, &[&(dyn ToSql + Sync)]) -> Result<T, Error>,
     ) -> Result<T> {
         let parameters = sql.values.iter().map(Datum::of).collect::<Result<Vec<_>>>()?;
+        // To the server, a statement that is still arriving is silence.
+        let sending = Duration::from_secs((parameters.iter().map(Datum::size).sum::<usize>() / SLOWEST_NETWORK) as u64);
+        if !sending.is_zero() {
+            self.script(&format!(
+                "SET LOCAL idle_in_transaction_session_timeout = {}",
+                (LONGEST_SILENCE + sending).as_millis()
+            ))?;
+        }
         let values: Vec<_> = parameters.iter().map(|parameter| parameter as &(dyn ToSql + Sync)).collect();
         self.call(|link| {
             let statement = link.prepare(sql, &parameters)?;

@@ -58,6 +58,15 @@ impl<'a> Datum<'a> {
         Ok(parameter.unwrap_or(Self::Null))
     }
 
+    /// Where it may be large.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+            _ => 0,
+        }
+    }
+
     /// The server works out that of a `NULL` from where it stands.
     pub fn kind(&self) -> Type {
         match self {

@@ -196,6 +196,7 @@ impl Trace {
         if self.0.boundary.protects(path) {
             return Err(FileError::new(path, FileErrorKind::Protected));
         }
+        self.0.workspace.ensure_held().map_err(|error| FileError::io(path, error))?;
         let saved = match &self.0.step {
             _ if is_interpreter_cache(path) => return Ok(()),
             Some((pass, position)) => {

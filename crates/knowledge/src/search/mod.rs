@@ -171,7 +171,7 @@ impl Knowledge {
         let (index, collections, embedder) = (self.index.clone(), collections.clone(), vectors.name().to_owned());
 
         // The model is loaded only if there is something to compare its answer with.
-        if !vectors.any_exist().await? {
+        if !vectors.any_exist(&self.database).await? {
             return Ok(Vec::new());
         }
         let vector = vectors.embed(std::slice::from_ref(&search.query)).await?.concat();

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use cairn_model::{Embedder, ModelError};
-use cairn_store::{Database, StoreError};
+use cairn_store::{Database, Dialect, Lease, StoreError};
 use sea_query::{Expr, ExprTrait, Order, Query};
 use tokio::sync::Mutex;
 
@@ -13,6 +13,8 @@ use super::Index;
 use crate::{Knowledge, Result};
 
 const BATCH: u64 = 32;
+/// How often to look while another machine is embedding.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 pub(crate) struct Vectors {
@@ -52,9 +54,9 @@ impl Vectors {
     }
 
     /// Whether this embedder has made any vector that is still in use.
-    pub async fn any_exist(&self) -> Result<bool, StoreError> {
+    pub async fn any_exist(&self, database: &Database) -> Result<bool, StoreError> {
         let name = self.name().to_owned();
-        let reading = self.database.read(move |connection| {
+        let reading = database.read(move |connection| {
             let mut any = Query::select();
             any.column("id").from("chunks").and_where(Expr::col("embedder").eq(name)).limit(1);
             Ok(connection.optional(&any, |_| Ok(()))?.is_some())
@@ -98,8 +100,21 @@ impl Vectors {
             self.queue_other_embedders().await?;
             *has_queued_others = true;
         }
-        while self.embed_batch().await? {}
-        Ok(())
+        let mut lease = None;
+        loop {
+            let waiting = self.waiting().await?;
+            if waiting.is_empty() {
+                return Ok(());
+            }
+            // Machines that share a database would otherwise all embed the same passages.
+            if self.database.dialect() == Dialect::Sqlite || lease.as_ref().is_some_and(Lease::is_held) {
+                self.embed_batch(waiting).await?;
+            } else if let Some(taken) = self.database.try_lease("vectors").await? {
+                lease = Some(taken);
+            } else {
+                tokio::time::sleep(LOOK_AGAIN).await;
+            }
+        }
     }
 
     async fn queue_other_embedders(&self) -> Result<(), StoreError> {
@@ -115,18 +130,19 @@ impl Vectors {
         queueing.await
     }
 
-    /// False if nothing was waiting.
-    async fn embed_batch(&self) -> Result<bool> {
+    /// The next chunks that have no vector, with their texts.
+    async fn waiting(&self) -> Result<Vec<(i64, String)>, StoreError> {
         let reading = self.database.read(|connection| {
             let mut waiting = Query::select();
             waiting.columns(["id", "text"]).from("chunks").and_where(Expr::col("embedder").eq(""));
             waiting.order_by("id", Order::Asc).limit(BATCH);
             connection.all(&waiting, |row| Ok((row.get::<i64>(0)?, row.get::<String>(1)?)))
         });
-        let (chunks, texts): (Vec<i64>, Vec<String>) = reading.await?.into_iter().unzip();
-        if chunks.is_empty() {
-            return Ok(false);
-        }
+        reading.await
+    }
+
+    async fn embed_batch(&self, waiting: Vec<(i64, String)>) -> Result<()> {
+        let (chunks, texts): (Vec<i64>, Vec<String>) = waiting.into_iter().unzip();
         let (vectors, index, name) = (self.embed(&texts).await?, self.index.clone(), self.name().to_owned());
         let storing = self.database.write(move |transaction| {
             for (chunk, vector) in chunks.into_iter().zip(vectors) {
@@ -137,7 +153,7 @@ impl Vectors {
                     index.set_vector(transaction, collection, chunk, &name, &vector)?;
                 }
             }
-            Ok(true)
+            Ok(())
         });
         storing.await
     }

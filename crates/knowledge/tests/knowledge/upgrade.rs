@@ -3,7 +3,7 @@
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::effects::{bodies, for_each_row, issues};
+use super::effects::{bodies, for_each_row, issues};
 use crate::harness::World;
 
 const ITEM: &str = "01mbbra19xrnqew804t7jwf26z";

@@ -75,8 +75,13 @@ impl ItemHandle {
                 }
                 None => self.hold_at_rest().await?.0,
             };
-            let answer =
-                place.stop().run_until_cancelled(self.answer(&content, &earlier, &hold.workspace, &audience)).await;
+            let holder = self.under(&hold);
+            let answering = holder.answer(&content, &earlier, &hold.workspace, &audience);
+            let answer = tokio::select! {
+                biased;
+                lost = hold.lost() => return Err(lost),
+                answer = place.stop().run_until_cancelled(answering) => answer,
+            };
             sync(&hold.workspace).await?;
             answer.transpose()
         };

@@ -144,7 +144,7 @@ impl ItemHandle {
         require_room(workspace, &to)?;
         let brought = workspace.list(&from).unwrap_or_default();
         let brought = brought.iter().filter_map(|child| to.join(child.path.name()).ok());
-        self.note_change(brought.chain([to.clone()])).await?;
+        self.under(&hold).note_change(brought.chain([to.clone()])).await?;
         workspace.rename(&from, &to)?;
         sync(workspace).await
     }

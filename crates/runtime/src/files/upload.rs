@@ -117,7 +117,7 @@ impl Upload {
         check: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.end_file().await?;
-        let (item, workspace) = (self.item.clone(), hold.workspace.clone());
+        let (item, workspace) = (self.item.under(hold), hold.workspace.clone());
         let (paths, files) = (self.files.keys().cloned().collect::<Vec<_>>(), std::mem::take(&mut self.files));
         let placing = blocking(move || {
             let _staging = self;

@@ -38,7 +38,9 @@ impl Runtime {
         stop: CancellationToken,
     ) -> Result<()> {
         let hold = match self.hold(item).await {
-            Err(error @ (RuntimeError::Host { .. } | RuntimeError::File(_))) => return self.give_up(id, error).await,
+            Err(error @ (RuntimeError::Host { .. } | RuntimeError::File(_))) if self.has_its_volume() => {
+                return self.give_up(id, error).await;
+            }
             hold => hold?,
         };
         let fenced = hold.runtime.clone();
@@ -65,7 +67,16 @@ impl Runtime {
         let executing = self.0.queue.register(&recorder);
         let (walked, run) = (CancellationToken::new(), record.run.clone());
         let keeper = tokio::spawn(self.clone().keep(recorder.clone(), hold.workspace.clone(), walked.clone()));
-        let walk = AssertUnwindSafe(self.walk(item, record, &hold.workspace, loaded, &recorder)).catch_unwind().await;
+        let walk = tokio::select! {
+            // First, so that a process which wakes from a freeze takes no further step.
+            biased;
+            lost = hold.lost() => {
+                recorder.stopped.cancel();
+                walked.cancel();
+                return Err(lost);
+            }
+            walk = AssertUnwindSafe(self.walk(item, record, &hold.workspace, loaded, &recorder)).catch_unwind() => walk,
+        };
         walked.cancel();
         if let Ok(Err(_)) = &walk {
             // The engine, which would have seen to this, was never reached.

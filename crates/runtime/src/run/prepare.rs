@@ -98,8 +98,8 @@ impl ItemHandle {
 
     /// Deletes a workflow's whole journal, and says whether there was one. Saved files are spared.
     pub async fn reset_journal(&self, workflow: WorkflowName) -> Result<bool> {
-        let (_hold, _) = self.hold_at_rest().await?;
-        let journal = self.journal(workflow).await?;
+        let (hold, _) = self.hold_at_rest().await?;
+        let journal = Journal::open(hold.workspace.clone(), self.journal(workflow).await?.workflow())?;
         blocking(move || Ok(journal.reset()?)).await
     }
 

@@ -58,10 +58,10 @@ impl ItemHandle {
             None => blocking(move || this.load(&workspace, &workflow)).await?,
         };
         let record = match active {
-            None => self.create(self.new_record(&loaded, Cause::manual()), idempotency_key).await?,
+            None => self.under(&hold).create(self.new_record(&loaded, Cause::manual()), idempotency_key).await?,
             Some(active) if active.source != loaded.source => return Err(active.is_in_the_way()),
             Some(active) if active.run.pending_steer.is_some() => return Ok(active.run),
-            Some(active) => self.continue_run(active.run.id).await?,
+            Some(active) => self.under(&hold).continue_run(active.run.id).await?,
         };
         drop(hold);
         let has_own_models = record.models == ModelChoice::of(self.runtime.settings());

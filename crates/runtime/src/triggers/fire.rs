@@ -99,7 +99,7 @@ impl Advance {
         run.facts.date = date.unwrap_or(run.facts.date);
         let firing = Firing { run_id: Some(run.run.id.clone()), ..firing };
         (self.firing, self.state.last_run) = (Some(firing.clone()), firing.run_id.clone());
-        let claim = runtime.database().write_durably(move |transaction| {
+        let claim = hold.database().write_durably(move |transaction| {
             if !self.store(transaction)? {
                 return Ok(None);
             }

@@ -25,6 +25,10 @@ impl SqliteFile {
         Self { folder: folder.to_owned(), path: folder.join(FILE_NAME) }
     }
 
+    pub fn exists(&self) -> bool {
+        self.path.is_file()
+    }
+
     /// Opens a session that may write. SQLite does not wait for its lock while it switches to WAL, so openers take turns:
     /// this one's lasts until the file is dropped.
     pub fn prepare(&self) -> Result<(File, Sqlite)> {
@@ -51,7 +55,7 @@ impl SqliteFile {
 
     /// Opens records that exist and that no other process has open, and keeps all others out.
     pub fn open_alone(&self) -> Result<Sqlite> {
-        if !self.path.is_file() {
+        if !self.exists() {
             return Err(StoreError::Open { path: self.folder.clone(), cause: "it holds no records".into() });
         }
         let session = Sqlite::open(&self.path)?;

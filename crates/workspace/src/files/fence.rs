@@ -34,7 +34,8 @@ impl Workspace {
         }
     }
 
-    pub(crate) fn ensure_held(&self) -> io::Result<()> {
+    /// Refuses once the fence is lost. Whoever lets another program change a file asks first.
+    pub fn ensure_held(&self) -> io::Result<()> {
         match &self.fence {
             Some(fence) if !fence.is_held() => Err(io::Error::other("this process no longer holds the workspace")),
             _ => Ok(()),

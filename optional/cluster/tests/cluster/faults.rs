@@ -135,7 +135,7 @@ async fn a_run_that_temporal_has_lost_is_queued_again() {
     let fleet = Fleet::new();
     let (server, admin) = fleet.server().await;
     let item = admin.item().await;
-    item.define(json!([{"type": "agent", "prompt": "Anything"}])).await;
+    item.define(json!([{"type": "agent", "name": "a", "prompt": "Anything", "out": "a.md"}])).await;
     let run = item.start().await;
     let workflow = format!("{}-0", run.id());
     let has_it = async || TEMPORAL.operate(&["workflow", "list"]).contains(&workflow);

@@ -76,9 +76,14 @@ async fn an_installation_moves_whole_and_its_paused_run_goes_on() {
 
     assert!(migrate(&fleet, database).await["error"].as_str().unwrap().contains("another process"));
     server.stop().await;
+    let too_soon = fleet.command(&["serve"]).envs(of_cluster.clone()).output().await.unwrap();
+    assert!(String::from_utf8(too_soon.stderr).unwrap().contains("cairn migrate"));
     let copied = migrate(&fleet, database).await;
     assert_eq!((&copied["rows"]["users"], &copied["rows"]["document_versions"]), (&json!(2), &json!(3)), "{copied}");
     assert!(migrate(&fleet, database).await["error"].as_str().unwrap().contains("already has records"));
+
+    let without_database = fleet.command(&["user", "list"]).output().await.unwrap();
+    assert!(String::from_utf8(without_database.stderr).unwrap().contains("belongs to a cluster"));
 
     fleet.settings.extend(of_cluster);
     let ((_server, admin), _worker) = tokio::join!(fleet.server(), fleet.worker());

@@ -36,7 +36,7 @@ fn steps(number: usize) -> Value {
          "args": {"name": name}, "on_duplicate": "create_new"},
         {"type": "capability", "name": "announce", "call": "send_notification", "args": {"topic": "filed", "title": name}},
     ]);
-    let first = json!({"type": "agent", "name": "plan", "prompt": format!("SLOW <<{number}>>")});
+    let first = json!({"type": "agent", "name": "plan", "prompt": format!("SLOW <<{number}>>"), "out": "plan.md"});
     json!([first, gate(), {"type": "map", "name": "filing", "over": DOCUMENTS, "do": effects}])
 }
 

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use cairn_store::new_id;
 use cairn_testkit::ScriptedModel;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -30,8 +30,13 @@ pub struct Fleet {
 pub struct Process(Child);
 
 impl Process {
+    /// A process that is told to freeze has done so on return.
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.0.id().unwrap().cast_signed()).unwrap(), signal).unwrap();
+        let process = Pid::from_raw(self.0.id().unwrap().cast_signed()).unwrap();
+        kill_process(process, signal).unwrap();
+        if signal == Signal::STOP {
+            waitid(WaitId::Pid(process), WaitIdOptions::STOPPED).unwrap();
+        }
     }
 
     /// Asks it to stop, and waits until it has.

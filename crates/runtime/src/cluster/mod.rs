@@ -3,7 +3,10 @@
 //! The records still say what is to be run. A pass is stored as pending, then handed to the [`Scheduler`], and handed to
 //! it again by recovery, so neither a crash between the two nor a scheduler that forgets can strand a run.
 
-use std::collections::{HashMap, HashSet};
+pub(crate) mod volume;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -40,6 +43,8 @@ pub trait Scheduler: Send + Sync {
     async fn submit(&self, pass: &PassId) -> Result<()>;
     /// Stops a pass if it has it, and sees to [`Runtime::cancel_pass`].
     async fn cancel(&self, pass: &PassId) -> Result<()>;
+    /// Starts the clock of schedules, unless it is going.
+    async fn start_clock(&self) -> Result<()>;
 }
 
 /// The stretch of a run from its start, or a person's word to go on, until it next comes to rest.
@@ -55,9 +60,21 @@ pub struct PassId {
 #[derive(Default)]
 pub(crate) struct Submitted(Mutex<HashMap<PassId, Instant>>);
 
+/// Copies a data folder's own records into a cluster's database, and counts the rows of each table. The folder is the
+/// cluster's from then on.
+pub async fn migrate(data: &Path, database: &Database) -> Result<BTreeMap<String, u64>> {
+    let copied = database.import(data, cairn_knowledge::copy_indexes).await?;
+    volume::share(data).map(|()| copied)
+}
+
 impl Runtime {
     pub(crate) fn scheduler(&self) -> Option<&Arc<dyn Scheduler>> {
         self.0.options.cluster.as_ref()?.scheduler.as_ref()
+    }
+
+    /// False on a machine that has lost the shared folder, and so must leave runs to the others.
+    pub(crate) fn has_its_volume(&self) -> bool {
+        self.0.options.cluster.is_none() || volume::is_shared(&self.settings().data)
     }
 
     /// Does not keep a person waiting on the scheduler. If it is out of reach, recovery makes up for this.
