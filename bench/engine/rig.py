@@ -55,9 +55,13 @@ class Rig(ExitStack):
 
     def run(self, workflow: str = "w.json") -> Figures:
         """Times one `cairn run`, which must finish with no failed element."""
+        return self.command("run", workflow)
+
+    def command(self, *arguments: str) -> Figures:
+        """Times one command, which must succeed."""
         os.sync()
         start = time.perf_counter()
-        process = self.spawn([str(self.binary), "run", workflow, "--json"], self.environment)
+        process = self.spawn([str(self.binary), *arguments, "--json"], self.environment)
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from random import Random
+from string import ascii_lowercase
 from typing import Any
 
 from rig import TOKEN, Figures, Rig, Server
@@ -68,6 +70,22 @@ def files(binary: Path) -> Rows:
         yield "10,000 steps that read a file, one edited", rig.run()
         rig.write("w.json", each("in/*", label("{item}", out="out/{item}.json")))
         yield from fresh_and_unchanged(rig, "10,000 steps that write a file")
+
+
+@workload
+def filing(binary: Path) -> Rows:
+    random = Random(7)
+    words = ["".join(random.choices(ascii_lowercase, k=random.randint(3, 9))) for _ in range(5_000)]
+    with Rig(binary) as rig:
+        paths = [f"in/{number}.md" for number in range(10_000)]
+        for path in paths:
+            rig.write(path, " ".join(random.choices(words, k=57)))
+        for collection in ("by-run", "by-hand"):
+            rig.command("kb", "create", collection)
+        step = {"type": "capability", "call": "ingest_to_collection", "collection": "by-run", "path": "{item}"}
+        rig.write("w.json", each("in/*", step, width=16))
+        yield from fresh_and_unchanged(rig, "10,000 small documents filed by a run")
+        yield "10,000 small documents filed by `cairn kb add`", rig.command("kb", "add", "by-hand", *paths)
 
 
 @workload

@@ -22,9 +22,15 @@ const DOCUMENTS: usize = 10_000;
 const AT_ONCE: usize = 16;
 
 pub async fn run() -> Result {
+    // Bare FTS5 takes a Chinese sentence for one word, where Cairn indexes each character and pair.
+    measure("English", false).await?;
+    measure("a third in Chinese", true).await
+}
+
+async fn measure(language: &str, has_chinese: bool) -> Result {
     let mut corpus = Corpus::new();
     let document = |_| {
-        let chinese = corpus.is_chinese();
+        let chinese = has_chinese && corpus.is_chinese();
         corpus.paragraph(chinese)
     };
     let texts: Vec<String> = (0..DOCUMENTS).map(document).collect();
@@ -32,8 +38,9 @@ pub async fn run() -> Result {
     for (number, text) in texts.iter().enumerate() {
         std::fs::write(files.path().join(format!("{number}.md")), text)?;
     }
-    println!("{DOCUMENTS} documents of 400 bytes             seconds  processor");
-    for at_once in [1, AT_ONCE, DOCUMENTS] {
+    println!("{:<40} seconds  processor", format!("{DOCUMENTS} x 400 bytes, {language}"));
+    let only = std::env::args().nth(2).map(|text| text.parse()).transpose()?;
+    for at_once in only.map_or(vec![1, AT_ONCE, DOCUMENTS], |only| vec![only]) {
         report(&format!("bare FTS5, {at_once} to a commit"), async || bare(&texts, at_once)).await?;
         let (knowledge, _folder) = open(None).await?;
         let context = &context(&knowledge, files.path())?;

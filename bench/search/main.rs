@@ -1,4 +1,4 @@
-//! Benchmarks of the knowledge base: `cargo run --release --example search -- recall|latency|ingest`.
+//! Benchmarks of the knowledge base: `cargo run --release --example search -- recall|latency|ingest [AT_ONCE]`.
 
 mod corpus;
 mod ingest;

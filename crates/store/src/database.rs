@@ -1,19 +1,14 @@
 //! Opening the records, and running closures against them.
 
-use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use tokio::sync::Semaphore;
-
-use crate::driver::{Driver, Purpose, Session, transaction};
+use crate::driver::{Driver, Purpose, Session};
 use crate::lease::{Grant, Renewals};
+use crate::readers::Readers;
 use crate::sqlite::SqliteFile;
 use crate::writer::Writer;
 use crate::{Connection, Dialect, Result, StoreError, Transaction, migrations};
-
-const READERS: usize = 8;
 
 /// The records. Cloning is cheap, and any number of processes may have them open.
 #[derive(Clone)]
@@ -29,8 +24,7 @@ pub(crate) struct Shared {
     pub renewals: Renewals,
     dialect: Dialect,
     file: Option<SqliteFile>,
-    idle_readers: Mutex<Vec<Box<dyn Session>>>,
-    reader_slots: Arc<Semaphore>,
+    readers: Readers,
 }
 
 impl Database {
@@ -55,13 +49,12 @@ impl Database {
     fn start(driver: Arc<dyn Driver>, session: Box<dyn Session>, file: Option<SqliteFile>) -> Result<Self> {
         migrations::bring_up_to_date(&*session)?;
         let shared = Shared {
+            readers: Readers::new(driver.clone()),
             driver,
             file,
             dialect: session.dialect(),
             writer: Writer::start(session)?,
             renewals: Renewals::default(),
-            idle_readers: Mutex::default(),
-            reader_slots: Arc::new(Semaphore::new(READERS)),
         };
         Ok(Self { shared: Arc::new(shared), fence: None })
     }
@@ -78,20 +71,7 @@ impl Database {
         T: Send + 'static,
         E: From<StoreError> + Send + 'static,
     {
-        let shared = self.shared.clone();
-        let slot = shared.reader_slots.clone().acquire_owned().await;
-        let reading = tokio::task::spawn_blocking(move || {
-            let _slot = slot;
-            let idle = shared.idle_readers.lock().pop();
-            let session = idle.map_or_else(|| shared.driver.connect(), Ok)?;
-            let outcome = transaction(&*session, Purpose::Read, || Ok(work(&Connection(&*session))))?;
-            shared.idle_readers.lock().push(session);
-            Ok(outcome)
-        });
-        self.answer(reading.await.unwrap_or_else(|error| match error.try_into_panic() {
-            Ok(panic) => resume_unwind(panic),
-            Err(cancelled) => Err(StoreError::Query(cancelled.to_string())),
-        }))
+        self.answer(self.shared.readers.read(work).await)
     }
 
     /// Runs `work` atomically. On return its changes are visible and survive a kill, though not yet a power cut.

@@ -12,6 +12,7 @@ mod id;
 mod lease;
 mod migrations;
 mod page;
+mod readers;
 mod row;
 mod sqlite;
 mod transfer;

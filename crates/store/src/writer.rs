@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use tokio::sync::oneshot;
 
 use crate::driver::{Purpose, Session, transaction};
-use crate::{Connection, Result, StoreError, Transaction};
+use crate::{Connection, Dialect, Result, StoreError, Transaction};
 
 /// Bounds how long other processes wait for the write lock.
 const LARGEST_GROUP: usize = 256;
@@ -89,6 +89,12 @@ impl Writer {
 }
 
 fn commit(session: &dyn Session, group: &mut [Queued]) -> Result<()> {
+    // Under a savepoint SQLite copies each page before it changes it. A job that is alone can do without.
+    if let ([(purpose, job)], Dialect::Sqlite) = (&mut *group, session.dialect()) {
+        session.begin(*purpose)?;
+        let keep = job.apply(&Transaction(Connection(session)));
+        return session.lost_transaction().map_or_else(|| session.end(keep), Err);
+    }
     let purpose = group.iter().fold(Purpose::Write, |strictest, (purpose, _)| strictest.max(*purpose));
     transaction(session, purpose, || {
         group.iter_mut().try_for_each(|(_, job)| {

@@ -33,3 +33,17 @@ scenario(
   },
   { apps: { "strict/app.json": { title: "Strict" }, "strict/profiles/default/_profile.json": { capabilities: [] } } },
 );
+
+scenario("a workflow's triggers are shown under its title, armed and disarmed", async ({ page, server }) => {
+  const triggers = { schedule: { cron: "0 8 * * MON", timezone: "Europe/Paris" }, files: { glob: "uploads/<b>*" } };
+  const item = await server.item("plain", { ".workflows/w.json": { title: "Monday digest", triggers, steps: [{ type: "gate", title: "Go?" }] } });
+  await page.goto(`${item.page}/workflows`);
+  const panel = page.locator("#triggers");
+  await shows(page, "#triggers", /Monday digest\s*Not armed.*If armed/s);
+  assert.equal(await panel.locator("code").last().textContent(), "uploads/<b>*");
+  page.once("dialog", (dialog) => dialog.accept());
+  await press(panel, "Arm");
+  await shows(page, "#triggers", /Armed, runs as admin.*Next/s);
+  await press(panel, "Disarm");
+  await shows(page, "#triggers", "Not armed");
+});

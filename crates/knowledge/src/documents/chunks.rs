@@ -6,8 +6,8 @@ use cairn_convert::{Document, Kind};
 use cairn_store::{Result, Transaction, insert};
 use sea_query::{Expr, ExprTrait, Order, Query};
 use serde::{Deserialize, Serialize};
-use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
 
+use super::pieces;
 use crate::prepared::Prepared;
 use crate::search::Index;
 
@@ -15,23 +15,13 @@ use crate::search::Index;
 const LENGTH: usize = 480;
 /// Keeps a phrase that straddles a cut in one piece somewhere.
 const OVERLAP: usize = 48;
-/// For each cut the splitter may read all that it was given, so it is given only this much at once.
-const BLOCK: usize = 3 * LENGTH;
 /// A longer text is cut off the async threads.
-const QUICK: usize = 16 << 10;
+const QUICK: usize = 64 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Chunk {
     place: Option<String>,
     text: String,
-}
-
-struct Bytes;
-
-impl ChunkSizer for Bytes {
-    fn size(&self, chunk: &str) -> usize {
-        chunk.len()
-    }
 }
 
 /// Cuts a document at paragraphs and sentences, and never across two pages, slides or sheets.
@@ -61,28 +51,6 @@ fn cut(document: &Document) -> Vec<Chunk> {
         }
     }
     chunks
-}
-
-/// Each piece of at most `length` bytes, with its offset.
-pub(crate) fn pieces(text: &str, length: usize, overlap: usize) -> Vec<(usize, &str)> {
-    let config = ChunkConfig::new(length).with_overlap(overlap).expect("the overlap is shorter than a chunk");
-    let splitter = TextSplitter::new(config.with_sizer(Bytes));
-    let (mut pieces, mut start) = (Vec::new(), 0);
-    loop {
-        let end = text.ceil_char_boundary(length.saturating_mul(4).max(BLOCK).saturating_add(start));
-        let block = &text[start..end];
-        if block.len() <= length {
-            let piece = (end - block.trim_start().len(), block.trim());
-            pieces.extend((!piece.1.is_empty()).then_some(piece));
-            return pieces;
-        }
-        pieces.extend(splitter.chunk_indices(block).map(|(offset, piece)| (start + offset, piece)));
-        if end == text.len() {
-            return pieces;
-        }
-        // The block's end may have cut its last piece short, so the next block begins with that piece.
-        start = pieces.pop_if(|(offset, _)| *offset > start).map_or(end, |(offset, _)| offset);
-    }
 }
 
 /// What a document was searched by until now.
@@ -144,26 +112,4 @@ pub(super) fn put(
         }
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn pieces_are_short_in_order_and_leave_out_only_space() {
-        let words = ["pump ", "良率下降", "。", ". ", "\n", "\n\n", "\r\n", &"x".repeat(700), &" ".repeat(900)];
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..20 {
-            let kinds = random.usize(1..=words.len());
-            let text: String = (0..random.usize(..400)).map(|_| words[random.usize(..kinds)]).collect();
-            let mut covered = 0;
-            for (start, piece) in pieces(&text, LENGTH, OVERLAP) {
-                assert!(!piece.is_empty() && piece.len() <= LENGTH && text[start..].starts_with(piece));
-                assert!(start <= covered || text[covered..start].trim().is_empty());
-                covered = start + piece.len();
-            }
-            assert_eq!(text[covered..].trim(), "");
-        }
-    }
 }

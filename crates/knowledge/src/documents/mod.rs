@@ -4,6 +4,7 @@ mod chunks;
 mod earlier;
 mod filing;
 mod group;
+mod pieces;
 mod records;
 mod sharers;
 
@@ -16,11 +17,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use self::chunks::Chunk;
-pub(crate) use self::chunks::pieces;
 pub(crate) use self::filing::Claims;
 use self::filing::Filing;
 pub use self::filing::{Filed, FilingAction};
 pub(crate) use self::group::Gathering;
+pub(crate) use self::pieces::pieces;
 pub(crate) use self::records::{filings, is_filed, paths, purge};
 use crate::access::Rights;
 use crate::changes::{self, Author, Part};

@@ -6,7 +6,7 @@ use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
 use super::fusion::{Scored, best_first};
 use super::index::{Counted, Index, Terms};
 use super::query::Clause;
-use super::terms::index_terms;
+use super::terms::{Stems, index_terms};
 use crate::prepared::Prepared;
 
 const BATCH: u64 = 1024;
@@ -49,9 +49,10 @@ impl dyn Index + '_ {
 
     /// Adds the terms of one batch of chunks, and says whether more may wait.
     pub fn catch_up(&self, transaction: &Transaction<'_>) -> Result<bool> {
+        let mut stems = Stems::default();
         let batch = transaction.all(&waiting(), |row| {
             let (title, text): (String, String) = (row.get(2)?, row.get(3)?);
-            Ok(Terms { chunk: row.get(0)?, collection: row.get(1)?, terms: index_terms(&[&title, &text]) })
+            Ok(Terms { chunk: row.get(0)?, collection: row.get(1)?, terms: stems.index_terms(&[&title, &text]) })
         })?;
         let (Some(last), is_full) = (batch.last(), batch.len() as u64 == BATCH) else { return Ok(false) };
         transaction.execute(Query::update().table("chunks_indexed").value("last_chunk", last.chunk))?;

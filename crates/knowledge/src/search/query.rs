@@ -37,15 +37,15 @@ pub(crate) fn clauses(query: &str) -> Vec<Clause> {
     let mut clauses: Vec<Clause> = Vec::new();
     read_words(query, |word| {
         let (term, parts) = match word.form {
-            Form::Plain(term) | Form::Unspaced { single: term, pair: None } => (term, Vec::new()),
+            Form::Plain(term) | Form::Unspaced { single: term, pair: None } => (term, &[][..]),
             Form::Compound { whole, parts } => (whole, parts),
             Form::Unspaced { pair: Some((pair, _)), .. } => {
                 // A single character is looked for only when no pair holds it.
                 clauses.pop_if(|last| last.term.chars().count() == 1);
-                (pair, Vec::new())
+                (pair, &[][..])
             }
         };
-        clauses.push(Clause { term, parts });
+        clauses.push(Clause { term: term.to_owned(), parts: parts.to_vec() });
     });
     let mut seen = HashSet::new();
     clauses.retain(|clause| seen.insert(clause.clone()));

@@ -1,7 +1,7 @@
 //! Text to search terms. Documents, queries and snippets all go through this one reading, and an index stores its
 //! terms as they are, so that every database finds the same things.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -16,71 +16,99 @@ static STEMMER: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::
 
 /// A stretch of text that is read as one.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Word {
+pub(crate) struct Word<'a> {
     /// Where it stands in the text that was read.
     pub span: Range<usize>,
-    pub form: Form,
+    pub form: Form<'a>,
 }
 
-impl Word {
+impl Word<'_> {
     /// The widest of the `wanted` terms that this word holds, and where it stands.
     pub fn found<'a>(&self, wanted: &HashSet<&'a str>) -> Option<(Range<usize>, &'a str)> {
         let within = |span: Range<usize>, term: &str| Some((span, *wanted.get(term)?));
-        match &self.form {
+        match self.form {
             Form::Unspaced { single, pair: Some((pair, start)) } => {
-                within(*start..self.span.end, pair).or_else(|| within(self.span.clone(), single))
+                within(start..self.span.end, pair).or_else(|| within(self.span.clone(), single))
             }
             form => form.terms().find_map(|term| within(self.span.clone(), term)),
         }
     }
 }
 
-#[derive(Debug, PartialEq)]
-pub(crate) enum Form {
-    Plain(String),
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Form<'a> {
+    Plain(&'a str),
     /// People type `PN-4471` as `pn4471` and as `PN 4471` too, so it is found whole and by its parts.
     Compound {
-        whole: String,
-        parts: Vec<String>,
+        whole: &'a str,
+        parts: &'a [String],
     },
     /// One character of a script without spaces, and the pair that it ends with where that begins. Pairs find words
     /// of any length without a dictionary.
     Unspaced {
-        single: String,
-        pair: Option<(String, usize)>,
+        single: &'a str,
+        pair: Option<(&'a str, usize)>,
     },
 }
 
-impl Form {
-    pub fn terms(&self) -> impl Iterator<Item = &str> {
-        let (first, rest) = match self {
-            Self::Plain(term) | Self::Unspaced { single: term, pair: None } => (term, &[][..]),
-            Self::Compound { whole, parts } => (whole, parts.as_slice()),
-            Self::Unspaced { single, pair: Some((pair, _)) } => (single, std::slice::from_ref(pair)),
+impl<'a> Form<'a> {
+    pub fn terms(self) -> impl Iterator<Item = &'a str> {
+        let (first, second, rest) = match self {
+            Self::Plain(term) => (term, None, &[][..]),
+            Self::Compound { whole, parts } => (whole, None, parts),
+            Self::Unspaced { single, pair } => (single, pair.map(|(pair, _)| pair), &[][..]),
         };
-        std::iter::once(first).chain(rest).map(String::as_str)
+        std::iter::once(first).chain(second).chain(rest.iter().map(String::as_str))
     }
 }
 
-/// Every term of the texts, separated by spaces. A term holds no ASCII character but letters, digits and `.`.
-pub(crate) fn index_terms(texts: &[&str]) -> String {
-    let mut terms = String::with_capacity(texts.iter().map(|text| text.len()).sum());
-    for text in texts {
-        read_words(text, |word| word.form.terms().for_each(|term| terms.extend([term, " "])));
+/// The stems of the words met so far. Stemming is most of the work of reading English, and most words come again.
+#[derive(Default)]
+pub(crate) struct Stems(HashMap<Box<str>, Box<str>>);
+
+impl Stems {
+    /// Every term of the texts, separated by spaces. A term holds no ASCII character but letters, digits and `.`.
+    pub fn index_terms(&mut self, texts: &[&str]) -> String {
+        // Each character of an unspaced script gives itself and a pair.
+        let mut terms = String::with_capacity(texts.iter().map(|text| text.len() * 4).sum());
+        for text in texts {
+            read_with(self, text, |word| word.form.terms().for_each(|term| terms.extend([term, " "])));
+        }
+        terms
     }
-    terms
+
+    fn with_term<T>(&mut self, word: &str, take: impl FnOnce(&str) -> T) -> T {
+        let word = &word[..word.floor_char_boundary(LONGEST_TERM)];
+        if !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return take(word);
+        }
+        match self.0.get(word) {
+            Some(stem) => take(stem),
+            None => take(self.0.entry(word.into()).or_insert(STEMMER.stem(word).into())),
+        }
+    }
+}
+
+/// As [`Stems::index_terms`], for a few texts.
+pub(crate) fn index_terms(texts: &[&str]) -> String {
+    Stems::default().index_terms(texts)
 }
 
 /// Calls `found` with each word in order.
-pub(crate) fn read_words(text: &str, found: impl FnMut(Word)) {
-    let mut reader = Reader { found, span: 0..0, parts: Vec::new(), part: String::new(), joint: None, previous: None };
+pub(crate) fn read_words(text: &str, found: impl FnMut(Word<'_>)) {
+    read_with(&mut Stems::default(), text, found);
+}
+
+fn read_with(stems: &mut Stems, text: &str, found: impl FnMut(Word<'_>)) {
+    let (parts, part) = Default::default();
+    let mut reader = Reader { found, stems, span: 0..0, parts, part, joint: None, previous: None };
     let mut characters = text.char_indices().peekable();
     while let Some((start, character)) = characters.next() {
         let mut end = start + character.len_utf8();
         while let Some((offset, mark)) = characters.next_if(|&(_, next)| attaches(next)) {
             end = offset + mark.len_utf8();
         }
-        if end == start + 1 {
+        if end == start + character.len_utf8() && is_settled(character) {
             reader.take(character.to_ascii_lowercase(), start..end);
         } else {
             fold(&text[start..end]).for_each(|folded| reader.take(folded, start..end));
@@ -89,9 +117,14 @@ pub(crate) fn read_words(text: &str, found: impl FnMut(Word)) {
     reader.end_word();
 }
 
+/// Whether [`fold`] has nothing to do to it but lower an ASCII letter. It is so for nearly all of English and Chinese.
+fn is_settled(character: char) -> bool {
+    matches!(character, '\0'..='\x7F' | '\u{3400}'..='\u{9FFF}')
+}
+
 fn attaches(character: char) -> bool {
     let half_width_voicing = matches!(character, '\u{FF9E}' | '\u{FF9F}');
-    !character.is_ascii() && (half_width_voicing || is_combining_mark(character))
+    !is_settled(character) && (half_width_voicing || is_combining_mark(character))
 }
 
 /// Drops width, case, Latin accents and invisible characters.
@@ -114,8 +147,9 @@ pub(crate) fn is_dash(character: char) -> bool {
     matches!(character, '-' | '\u{2010}'..='\u{2013}' | '\u{2212}')
 }
 
-struct Reader<Found> {
+struct Reader<'a, Found> {
     found: Found,
+    stems: &'a mut Stems,
     span: Range<usize>,
     /// The finished parts of the present word, each with whether a decimal point follows it.
     parts: Vec<(String, bool)>,
@@ -126,13 +160,17 @@ struct Reader<Found> {
     previous: Option<(char, usize, bool)>,
 }
 
-impl<Found: FnMut(Word)> Reader<Found> {
+impl<Found: FnMut(Word<'_>)> Reader<'_, Found> {
     fn take(&mut self, character: char, span: Range<usize>) {
         if is_unspaced(character) {
             self.end_word();
             let previous = self.previous.replace((character, span.start, false));
-            let pair = previous.map(|(first, start, _)| (String::from_iter([first, character]), start));
-            (self.found)(Word { span, form: Form::Unspaced { single: character.into(), pair } });
+            self.part.extend(previous.map(|(first, ..)| first));
+            let second = self.part.len();
+            self.part.push(character);
+            let pair = previous.map(|(_, start, _)| (self.part.as_str(), start));
+            (self.found)(Word { span, form: Form::Unspaced { single: &self.part[second..], pair } });
+            self.part.clear();
             return;
         }
         // A page wraps its lines in the middle of words, so one line break does not part a pair.
@@ -185,22 +223,19 @@ impl<Found: FnMut(Word)> Reader<Found> {
         if self.part.is_empty() {
             return;
         }
-        let form = if self.parts.is_empty() {
-            Form::Plain(term(&self.part))
+        let span = self.span.clone();
+        if self.parts.is_empty() {
+            self.stems.with_term(&self.part, |term| (self.found)(Word { span, form: Form::Plain(term) }));
         } else {
+            self.parts.push((std::mem::take(&mut self.part), false));
             let joined = self.parts.iter().flat_map(|(part, point)| [part.as_str(), if *point { "." } else { "" }]);
-            let whole = term(&joined.chain([self.part.as_str()]).collect::<String>());
-            let parts = self.parts.drain(..).map(|(part, _)| term(&part)).chain([term(&self.part)]).collect();
-            Form::Compound { whole, parts }
-        };
+            let whole = &self.stems.with_term(&joined.collect::<String>(), str::to_owned);
+            let parts: Vec<_> =
+                self.parts.drain(..).map(|(part, _)| self.stems.with_term(&part, str::to_owned)).collect();
+            (self.found)(Word { span, form: Form::Compound { whole, parts: &parts } });
+        }
         self.part.clear();
-        (self.found)(Word { span: self.span.clone(), form });
     }
-}
-
-fn term(word: &str) -> String {
-    let word = &word[..word.floor_char_boundary(LONGEST_TERM)];
-    if word.bytes().all(|byte| byte.is_ascii_lowercase()) { STEMMER.stem(word).into_owned() } else { word.to_owned() }
 }
 
 #[cfg(test)]
@@ -223,6 +258,13 @@ mod tests {
             ("a -- b", "a b"),
         ] {
             assert_eq!(index_terms(&[text]).trim_end(), terms, "{text}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_folded_needs_no_folding() {
+        for character in ('\0'..='\u{FFFF}').filter(|character| is_settled(*character)) {
+            assert!(fold(&character.to_string()).eq([character.to_ascii_lowercase()]) && !is_combining_mark(character));
         }
     }
 

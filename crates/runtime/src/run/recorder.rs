@@ -1,6 +1,6 @@
 //! Takes a pass's events in memory, so that the engine never waits for the database.
 
-use cairn_engine::{Activity, Event, EventSink, Progress, Spent};
+use cairn_engine::{Activity, Event, EventSink, Progress, Spent, StepRef};
 use cairn_store::{ItemId, RunId, Transaction, events, messages};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -30,6 +30,22 @@ struct State {
     tally: Tally,
     transcript: Transcript,
     lines: Vec<u8>,
+    /// The text that each reply has gained since the last line. A model sends a word at a time, and a line for each
+    /// would be a hundred times the size of the reply.
+    pieces: Vec<(StepRef, String)>,
+}
+
+impl State {
+    fn write(&mut self, event: Event) {
+        write_line(&mut self.lines, &event);
+        self.transcript.apply(event);
+    }
+
+    fn write_pieces(&mut self) {
+        while let Some((at, text)) = self.pieces.pop() {
+            self.write(Event::Activity { at, activity: Activity::Text { text } });
+        }
+    }
 }
 
 /// The running totals that the run's record carries.
@@ -86,7 +102,12 @@ impl Recorder {
             item: run.item_id.clone(),
             stopped,
             cause: Mutex::default(),
-            state: Mutex::new(State { tally, transcript: Transcript::of_run(&run.id), lines: Vec::new() }),
+            state: Mutex::new(State {
+                tally,
+                transcript: Transcript::of_run(&run.id),
+                lines: Vec::new(),
+                pieces: Vec::new(),
+            }),
         }
     }
 
@@ -107,6 +128,7 @@ impl Recorder {
     /// `is_last` also takes the replies that were cut short.
     pub fn take(&self, is_last: bool) -> Unsaved {
         let mut state = self.state.lock();
+        state.write_pieces();
         let (lines, messages) = (std::mem::take(&mut state.lines), state.transcript.take(is_last));
         Unsaved { run: self.run.clone(), item: self.item.clone(), lines, messages }
     }
@@ -138,7 +160,14 @@ impl EventSink for Recorder {
         let state = &mut *self.state.lock();
         state.tally.progress.apply(&event);
         self.charge(&mut state.tally, &event);
-        write_line(&mut state.lines, &event);
-        state.transcript.apply(event);
+        if let Event::Activity { at, activity: Activity::Text { text } } = event {
+            match state.pieces.iter_mut().rfind(|(open, _)| *open == at) {
+                Some((_, so_far)) => so_far.push_str(&text),
+                None => state.pieces.push((at, text)),
+            }
+        } else {
+            state.write_pieces();
+            state.write(event);
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cairn_store::{Actor, Page, RunId, events, items, runs};
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use super::record::no_such_run;
 use super::{Record, Run, Status};
@@ -14,6 +14,9 @@ use crate::{ItemHandle, Result, Runtime, RuntimeError};
 
 /// How often to look at a run that another process may be changing.
 const POLL: Duration = Duration::from_millis(500);
+/// One event wakes every stream of its run. Taking turns, few of them hold a copy of it at once, and other requests
+/// do not wait behind them all.
+static STREAMS_READING: Semaphore = Semaphore::const_new(8);
 
 /// Wakes those who wait on a run. It holds nothing for a run that nobody waits on.
 #[derive(Default)]
@@ -74,6 +77,8 @@ pub struct EventStream {
     item: ItemHandle,
     listener: Listener,
     after: u64,
+    /// Whether the last read found nothing beyond `after` in a run that goes on.
+    is_up_to_date: bool,
 }
 
 impl EventStream {
@@ -81,6 +86,10 @@ impl EventStream {
     /// Dropping the future loses nothing.
     pub async fn next(&mut self) -> Result<Option<Vec<StoredEvent>>> {
         loop {
+            if self.is_up_to_date && !self.listener.next().await? {
+                return Ok(None);
+            }
+            self.is_up_to_date = false;
             let (ItemHandle { actor, item, .. }, run, after) =
                 (self.item.clone(), self.listener.run.clone(), self.after);
             let read = self.item.runtime.database().read(move |connection| {
@@ -88,14 +97,19 @@ impl EventStream {
                 items::find_for(connection, &actor, &item.id)?.ok_or_else(|| no_such_item(&item.id))?;
                 let batch = events::next(connection, &run, after)?.unwrap_or_default();
                 let events = batch.after(after).map(|(id, json)| StoredEvent { id, json: json.to_owned() });
-                Ok::<_, RuntimeError>((events.collect::<Vec<_>>(), runs::status(connection, &run)?))
+                let is_last = events::last_id(connection, &run)? <= batch.last_id.max(after);
+                Ok::<_, RuntimeError>((events.collect::<Vec<_>>(), is_last, runs::status(connection, &run)?))
             });
-            let (events, status) = read.await?;
+            let turn = STREAMS_READING.acquire().await;
+            let (events, is_last, status) = read.await?;
+            drop(turn);
+            let has_ended = status.as_deref().and_then(parse).is_none_or(Status::has_ended);
+            self.is_up_to_date = is_last && !has_ended;
             if let Some(last) = events.last() {
                 self.after = last.id;
                 return Ok(Some(events));
             }
-            if status.as_deref().and_then(parse).is_none_or(Status::has_ended) || !self.listener.next().await? {
+            if has_ended {
                 return Ok(None);
             }
         }
@@ -184,6 +198,6 @@ impl ItemHandle {
     /// The events of a run that come after the one numbered `after`; 0 gives them all.
     pub async fn events(&self, id: &RunId, after: u64) -> Result<EventStream> {
         self.record(id).await?;
-        Ok(EventStream { item: self.clone(), listener: Listener::new(&self.runtime, id), after })
+        Ok(EventStream { item: self.clone(), listener: Listener::new(&self.runtime, id), after, is_up_to_date: false })
     }
 }

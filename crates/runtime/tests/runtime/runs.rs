@@ -111,3 +111,20 @@ async fn elements_have_sub_logs_and_one_can_be_redone() {
         assert_eq!(site.model.asked("ECHO").len(), count);
     }
 }
+
+#[tokio::test]
+async fn the_pieces_of_a_reply_are_stored_together_and_in_order() {
+    let site = Site::new();
+    let reply = json!({"text": "0123456789".repeat(500)}).to_string();
+    let pieces = reply.chars().map(|piece| cairn_testkit::chunk(json!({"content": piece}), None));
+    let end = cairn_testkit::chunk(json!({}), Some("stop"));
+    site.model.on("LONG", [cairn_testkit::Raw::events(pieces.chain([end])).done()]);
+    let item = item_with(&site.serve(), &[agent("a", "LONG")]).await;
+    let run = run(&item).await;
+    let texts = item.events_of_key(&run.id, "main").await.unwrap().into_iter().filter_map(|event| match event {
+        cairn_engine::Event::Activity { activity: cairn_engine::Activity::Text { text }, .. } => Some(text),
+        _ => None,
+    });
+    let texts: Vec<_> = texts.collect();
+    assert!(texts.concat() == reply && texts.len() < reply.len() / 2, "{} events", texts.len());
+}

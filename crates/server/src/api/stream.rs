@@ -25,6 +25,8 @@ pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 /// Asks nginx to pass each chunk on at once.
 pub(super) const UNBUFFERED: (HeaderName, &str) = (HeaderName::from_static("x-accel-buffering"), "no");
 const COMMENT: &str = ":\n\n";
+/// What a frame adds to its event, with an id of eight digits.
+const FRAMING: usize = 21;
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(stream_events))
@@ -78,5 +80,10 @@ async fn next_chunk(mut events: EventStream) -> Result<Option<(String, EventStre
 }
 
 fn frames(batch: &[StoredEvent]) -> String {
-    batch.iter().map(|StoredEvent { id, json }| format!("id: {id}\ndata: {json}\n\n")).collect()
+    // No more than enough, since each of many clients holds one while it waits for its turn to be written.
+    let mut text = String::with_capacity(batch.iter().map(|event| event.json.len() + FRAMING).sum());
+    for StoredEvent { id, json } in batch {
+        text.extend(["id: ", &id.to_string(), "\ndata: ", json, "\n\n"]);
+    }
+    text
 }

@@ -1,5 +1,6 @@
 //! The schema, as a list of steps. A database records how many of them it has taken.
 
+mod batches;
 mod cluster;
 mod history;
 mod identity;
@@ -17,7 +18,7 @@ use crate::{Connection, Result, StoreError, Transaction, insert};
 
 /// In order. Add to the end; never reorder or remove.
 const MIGRATIONS: &[fn(&Transaction<'_>) -> Result<()>] =
-    &[identity::up, work::up, unattended::up, knowledge::up, history::up, cluster::up];
+    &[identity::up, work::up, unattended::up, knowledge::up, history::up, cluster::up, batches::up];
 
 /// Takes the steps that are missing. Only then does it wait for other writers.
 pub(crate) fn bring_up_to_date(session: &dyn Session) -> Result<()> {

@@ -38,6 +38,8 @@ impl SqliteFile {
         })?;
         let session = Sqlite::open(&self.path)?;
         session.script("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")?;
+        // A checkpoint syncs twice, and small commits change the same few pages. This lets the log reach 16 MiB.
+        session.script("PRAGMA wal_autocheckpoint = 4000")?;
         Ok((turn, session))
     }
 

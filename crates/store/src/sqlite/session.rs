@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, ToSql, ffi, params_from_iter};
 use sea_query::Value;
@@ -20,14 +21,24 @@ pub(crate) struct Sqlite {
     connection: rusqlite::Connection,
     path: PathBuf,
     last_error: RefCell<Option<StoreError>>,
+    /// What the last write was for, and so how commits are synced now.
+    last_write: std::cell::Cell<Option<Purpose>>,
 }
 
 impl Sqlite {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let connection = rusqlite::Connection::open(path).map_err(|error| explain(path, error))?;
         connection.busy_timeout(LOCK_PATIENCE).map_err(|error| explain(path, error))?;
+        // Otherwise SQLite compiles a cached statement again whenever a value that it compares with an index changes.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(|error| explain(path, error))?;
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        Ok(Self { connection, path: path.to_owned(), last_error: RefCell::default() })
+        Ok(Self { connection, path: path.to_owned(), last_error: RefCell::default(), last_write: None.into() })
+    }
+
+    /// For a statement that comes so often that parsing it each time would show.
+    fn command(&self, text: &str) -> Result<()> {
+        let executed = self.connection.prepare_cached(text).and_then(|mut statement| statement.execute([]));
+        executed.map(drop).map_err(|error| self.explain(error))
     }
 
     fn explain(&self, error: rusqlite::Error) -> StoreError {
@@ -78,11 +89,16 @@ impl Session for Sqlite {
     }
 
     fn begin(&self, purpose: Purpose) -> Result<()> {
-        self.script(match purpose {
-            Purpose::Read => "BEGIN",
-            Purpose::Write => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
-            Purpose::WriteDurably => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
-        })
+        let syncing = match purpose {
+            Purpose::Read => return self.command("BEGIN"),
+            Purpose::Write => "PRAGMA synchronous = NORMAL",
+            Purpose::WriteDurably => "PRAGMA synchronous = FULL",
+        };
+        if self.last_write.get() != Some(purpose) {
+            self.script(syncing)?;
+            self.last_write.set(Some(purpose));
+        }
+        self.command("BEGIN IMMEDIATE")
     }
 
     /// It happens on a full disk.
@@ -92,7 +108,7 @@ impl Session for Sqlite {
     }
 
     fn end(&self, commit: bool) -> Result<()> {
-        let committed = if commit { self.script("COMMIT") } else { Ok(()) };
+        let committed = if commit { self.command("COMMIT") } else { Ok(()) };
         if !self.connection.is_autocommit() {
             self.script("ROLLBACK")?;
         }

@@ -40,3 +40,27 @@ async fn a_full_disk_is_named_and_the_database_goes_on() {
     assert!(matches!(filled.await, Err(StoreError::DiskFull(_))));
     assert!(database.write(|transaction| users::create(transaction, &user("small"))).await.unwrap());
 }
+
+#[tokio::test]
+async fn a_write_that_fails_alone_leaves_nothing_and_reads_outlive_one_that_panics() {
+    let (_folder, database) = database();
+    let refused = database.write(|transaction| {
+        users::create(transaction, &user("ann"))?;
+        Err::<(), _>(StoreError::Query("refused".into()))
+    });
+    assert!(refused.await.is_err());
+    let mut reads = JoinSet::new();
+    for number in 0..200 {
+        let database = database.clone();
+        let work = move |connection: &cairn_store::Connection<'_>| match number % 10 {
+            0 => std::panic::resume_unwind(Box::new(())),
+            _ => users::list(connection),
+        };
+        reads.spawn(async move { database.read(work).await.unwrap().len() });
+    }
+    let mut counts = Vec::new();
+    while let Some(outcome) = reads.join_next().await {
+        counts.extend(outcome.ok());
+    }
+    assert_eq!(counts, [1; 180]);
+}

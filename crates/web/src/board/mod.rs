@@ -1,6 +1,7 @@
 //! Where every step and element of a run stands: a fold over its events, kept so that each is read once.
 
 mod fold;
+mod parse;
 
 use std::sync::Arc;
 
@@ -46,7 +47,7 @@ impl Boards {
 }
 
 fn parsed<'a>(lines: impl Iterator<Item = (u64, &'a str)>) -> impl Iterator<Item = (u64, Event)> {
-    lines.filter_map(|(number, line)| Some((number, serde_json::from_str(line).ok()?)))
+    lines.filter_map(|(number, line)| Some((number, parse::event(line)?)))
 }
 
 /// What happened within the latest execution of a step, in order. Only the events of that time are read.

@@ -66,7 +66,7 @@ pub(super) async fn list(visit: ItemVisit) -> Result<Page> {
     };
     let content = html! {
         (list_card("workflows", text.workflows, text.no_workflows, workflows.iter().map(workflow), html! { a.button href=(edit) { (text.new_workflow) } }))
-        (super::triggers::card(&visit).await?)
+        (super::triggers::card(&visit, &workflows).await?)
         (list_card("templates", text.templates, text.no_templates, templates.iter().map(template), html! {}))
     };
     Ok(visit.page(ItemTab::Workflows, Pace::Never, content))

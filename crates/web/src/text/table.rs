@@ -223,7 +223,8 @@ messages! {
     armed_as: "Armed, runs as {}", "已啟用，以 {} 的名義執行";
     not_armed: "Not armed", "未啟用";
     suspended: "Suspended", "已暫停";
-    next_times: "Next", "接下來";
+    next_times: "Next, in your time zone", "接下來（你的時區）";
+    times_if_armed: "If armed, in your time zone", "啟用後（你的時區）";
     earlier_firings: "Earlier", "更早的紀錄";
     no_templates: "No templates are installed.", "尚未安裝任何範本。";
     incompatible: "Cannot run here", "無法在此執行";
