@@ -42,4 +42,4 @@ pub use services::{
 };
 pub use step::{Policy, Work};
 pub use trace::{Boundary, Trace};
-pub use work::{AgentWork, CapabilityWork, CommandWork, Revision};
+pub use work::{AgentWork, CapabilityWork, CommandWork, FurtherCheck, Revision, Task, Terms};

@@ -4,7 +4,7 @@
 /// assertions holds none of this.
 #[inline]
 pub fn fault_point(#[allow(unused_variables, reason = "only a debug build looks at it")] name: &str) {
-    #[cfg(all(debug_assertions, unix))]
+    #[cfg(debug_assertions)]
     {
         use std::sync::LazyLock;
         use std::sync::atomic::{AtomicU64, Ordering};

@@ -19,7 +19,7 @@ mod wildcards;
 
 pub use error::{FileError, FileErrorKind};
 pub use fault::fault_point;
-pub use files::{Child, ChildKind, Fence, Workspace};
+pub use files::{Child, ChildKind, Fence, Records, Staged, Workspace};
 pub use fingerprint::{Fingerprint, Hasher};
 pub use glob::{Glob, GlobError};
 pub use history::{History, Status, Write, Writer};

@@ -71,7 +71,10 @@ impl WorkspacePath {
 
     /// A path in the journals' folder. Every part must already be a safe relative path.
     pub fn in_journals(parts: &[&str]) -> Self {
-        Self(format!("{}/{}", Self::JOURNALS, parts.join("/")).into())
+        let mut path = String::with_capacity(128);
+        path.push_str(Self::JOURNALS);
+        path.extend(parts.iter().flat_map(|part| ["/", part]));
+        Self(path.into())
     }
 
     fn normalised(text: &str) -> Self {

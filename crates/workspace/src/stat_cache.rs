@@ -1,9 +1,11 @@
 //! Remembers each file's hash beside its metadata, so that an untouched file is not read again.
 
 use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustc_hash::FxHashMap;
+use rustix::fs::Stat;
 
 use crate::{Fingerprint, WorkspacePath};
 
@@ -21,15 +23,9 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
-        let modified = metadata.modified().map_or(0, nanoseconds);
-        #[cfg(unix)]
-        let (inode, changed) = {
-            use std::os::unix::fs::MetadataExt;
-            (metadata.ino(), (metadata.ctime() as u64).wrapping_mul(1_000_000_000) + metadata.ctime_nsec() as u64)
-        };
-        #[cfg(not(unix))]
-        let (inode, changed) = (0, modified);
-        Self { size: metadata.len(), inode, modified, changed }
+        let modified = since_epoch(metadata.mtime(), metadata.mtime_nsec() as u64);
+        let changed = since_epoch(metadata.ctime(), metadata.ctime_nsec() as u64);
+        Self { size: metadata.len(), inode: metadata.ino(), modified, changed }
     }
 
     /// Whether the file was old enough at `now` that a further change must get another timestamp.
@@ -38,6 +34,19 @@ impl Stamp {
         let tick = if whole_seconds { Duration::from_secs(2) } else { Duration::from_millis(20) };
         nanoseconds(now - tick) > self.changed
     }
+}
+
+impl From<&Stat> for Stamp {
+    #[allow(clippy::unnecessary_cast, reason = "the types of these fields differ from system to system")]
+    fn from(file: &Stat) -> Self {
+        let modified = since_epoch(file.st_mtime as i64, file.st_mtime_nsec as u64);
+        let changed = since_epoch(file.st_ctime as i64, file.st_ctime_nsec as u64);
+        Self { size: file.st_size as u64, inode: file.st_ino as u64, modified, changed }
+    }
+}
+
+fn since_epoch(seconds: i64, nanoseconds: u64) -> u64 {
+    (seconds as u64).wrapping_mul(1_000_000_000).wrapping_add(nanoseconds)
 }
 
 fn nanoseconds(time: SystemTime) -> u64 {

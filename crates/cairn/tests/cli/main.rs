@@ -8,6 +8,7 @@ mod demo;
 mod effects;
 mod knowledge;
 mod output;
+mod proxies;
 mod python;
 mod serving;
 mod starting_points;

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::work::{Checked, FunctionWork, Request};
 use super::{Callback, Error, Flow, Result, Settings};
-use crate::{AgentWork, CapabilityWork, CommandWork, Policy};
+use crate::{AgentWork, CapabilityWork, CommandWork, Policy, Terms};
 
 /// How many more attempts a model gets by default.
 const AGENT_RETRIES: u32 = 2;
@@ -79,12 +79,8 @@ impl Action for Turn {
             out: self.out.as_deref().map(WorkspacePath::new).transpose()?,
             kind: self.kind,
             requires: self.requires,
-            outputs: settings.outputs.as_ref().map(Cow::Borrowed),
-            checks: settings.checks.clone(),
-            reads: settings.globs()?,
-            retries: settings.retries.unwrap_or(AGENT_RETRIES),
             revision: None,
-            policy: Policy { cache: is_traceable, accumulates, ..Policy::default() },
+            terms: terms(&settings, AGENT_RETRIES, Policy { cache: is_traceable, accumulates, ..Policy::default() })?,
         };
         Request::new("agent", &settings).run(flow, &Checked::new(work, flow, &settings)?).await
     }
@@ -92,17 +88,20 @@ impl Action for Turn {
 
 impl Action for Shell {
     async fn run(self, flow: &Flow, settings: Settings) -> Result<Value> {
-        let work = CommandWork {
-            command: self.run,
-            network: self.network,
-            outputs: settings.outputs.as_ref().map(Cow::Borrowed),
-            checks: settings.checks.clone(),
-            reads: settings.globs()?,
-            retries: settings.retries.unwrap_or_default(),
-            policy: Policy { cache: !self.network, ..Policy::default() },
-        };
+        let terms = terms(&settings, 0, Policy { cache: !self.network, ..Policy::default() })?;
+        let work = CommandWork { command: self.run, network: self.network, terms };
         Request::new("command", &settings).run(flow, &Checked::new(work, flow, &settings)?).await
     }
+}
+
+fn terms(settings: &Settings, usual_retries: u32, policy: Policy) -> Result<Terms<'_>> {
+    Ok(Terms {
+        outputs: settings.outputs.as_ref().map(Cow::Borrowed),
+        checks: settings.checks.clone(),
+        reads: settings.globs()?,
+        retries: settings.retries.unwrap_or(usual_retries),
+        policy,
+    })
 }
 
 impl Action for CapabilityCall {

@@ -13,7 +13,7 @@ use super::identity::Claim;
 use super::names::TOP_LEVEL;
 use super::{Flow, Function, Result, Settings};
 use crate::work::checks;
-use crate::{AgentWork, CommandWork, Ingredients, Place, Policy, Scope, Services, StepContext, StepError, Work};
+use crate::{Ingredients, Place, Policy, Scope, Services, StepContext, StepError, Task, Work};
 
 type Code = dyn Fn(Flow, Value) -> BoxFuture<'static, Result<Value>> + Send + Sync;
 
@@ -187,35 +187,29 @@ impl<'a, W> Checked<'a, W> {
     }
 }
 
-macro_rules! checked_work {
-    ($($work:ident),*) => {$(
-        impl Work for Checked<'_, $work<'_>> {
-            fn ingredients(&self, services: &Services) -> Result<Ingredients, StepError> {
-                Ok(self.work.ingredients(services)?.with_json("check function", &self.versions))
-            }
+impl<W: Task> Work for Checked<'_, W> {
+    fn ingredients(&self, services: &Services) -> Result<Ingredients, StepError> {
+        Ok(self.work.ingredients(services)?.with_json("check function", &self.versions))
+    }
 
-            fn policy(&self) -> Policy {
-                self.work.policy()
-            }
+    fn policy(&self) -> Policy {
+        self.work.policy()
+    }
 
-            fn reads(&self) -> &[Glob] {
-                self.work.reads()
-            }
+    fn reads(&self) -> &[Glob] {
+        self.work.reads()
+    }
 
-            fn accepts(&self, result: &Value) -> bool {
-                self.work.accepts(result)
-            }
+    fn accepts(&self, result: &Value) -> bool {
+        self.work.accepts(result)
+    }
 
-            async fn perform(&self, context: &StepContext, previous: Option<&Value>) -> Result<Value, StepError> {
-                let is_needed = !self.verifiers.is_empty();
-                let verify = |result: &Value| self.verify(context, is_needed.then(|| result.clone()));
-                self.work.perform_with(context, previous, verify).await
-            }
-        }
-    )*};
+    async fn perform(&self, context: &StepContext, previous: Option<&Value>) -> Result<Value, StepError> {
+        let is_needed = !self.verifiers.is_empty();
+        let verify = |result: &Value| self.verify(context, is_needed.then(|| result.clone())).boxed();
+        self.work.perform_with(context, previous, &verify).await
+    }
 }
-
-checked_work!(AgentWork, CommandWork);
 
 pub(super) struct FunctionWork<'a> {
     pub flow: &'a Flow,
@@ -229,7 +223,7 @@ impl Work for FunctionWork<'_> {
         Ok(Ingredients::default()
             .with_json("code", &self.version)
             .with("arguments", Fingerprint::of_json(&self.function.arguments))
-            .with_json("reads", &crate::work::patterns(&self.reads)))
+            .with_reads(&self.reads))
     }
 
     fn policy(&self) -> Policy {

@@ -70,6 +70,7 @@ impl<'a> Interpreter<'a> {
         if scope.pass.preview.is_none() {
             scope.journal().remember_names(plan, &names).map_err(|error| scope.abort(error.to_string()))?;
         }
+        scope.pass.never_run.get_or_init(|| scope.journal().never_run(&names));
         // For each step that can write, whether it has other keys than `main`.
         let maps = Plan::walk(plan).filter(|step| matches!(step.kind, StepKind::Map(_)));
         let keyed: FxHashSet<usize> = maps.flat_map(Step::walk).map(|step| step.index).collect();

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::values::{Resolver, Unresolved};
-use crate::{AgentWork, CapabilityWork, CommandWork, Lineup, Policy, Revision};
+use crate::{AgentWork, CapabilityWork, CommandWork, Lineup, Policy, Revision, Terms};
 
 /// The elements of a map, `null`s included.
 pub(super) struct Elements {
@@ -77,12 +77,20 @@ impl Resolver<'_> {
             out: step.out.as_ref().map(|out| Ok::<_, Unresolved>(self.text(out)?.parse()?)).transpose()?,
             kind: step.kind,
             requires: step.requires.render(resolve)?,
-            outputs: step.outputs.as_ref().map(Cow::Borrowed),
-            checks: step.check.iter().map(|check| check.render(resolve)).collect::<Result<_, _>>()?,
-            reads: self.globs(&step.reads)?,
-            retries: step.retries,
+            terms: Terms {
+                outputs: step.outputs.as_ref().map(Cow::Borrowed),
+                checks: step.check.iter().map(|check| check.render(resolve)).collect::<Result<_, _>>()?,
+                reads: self.globs(&step.reads)?,
+                retries: step.retries,
+                policy: Policy {
+                    cache: step.cache,
+                    timeout: step.timeout,
+                    accumulates: is_series,
+                    revisions: notes.len(),
+                    ..Policy::default()
+                },
+            },
             revision: revised.map(|prompt| Revision { prompt, notes }),
-            policy: Policy { cache: step.cache, timeout: step.timeout, accumulates: is_series, ..Policy::default() },
         })
     }
 
@@ -98,11 +106,13 @@ impl Resolver<'_> {
         Ok(CommandWork {
             command: step.run.render(resolve)?,
             network: step.network,
-            outputs: step.outputs.as_ref().map(Cow::Borrowed),
-            checks: step.check.iter().map(|check| check.render(resolve)).collect::<Result<_, _>>()?,
-            reads: self.globs(&step.reads)?,
-            retries: step.retries,
-            policy: Policy { cache: step.cache, timeout: step.timeout, ..Policy::default() },
+            terms: Terms {
+                outputs: step.outputs.as_ref().map(Cow::Borrowed),
+                checks: step.check.iter().map(|check| check.render(resolve)).collect::<Result<_, _>>()?,
+                reads: self.globs(&step.reads)?,
+                retries: step.retries,
+                policy: Policy { cache: step.cache, timeout: step.timeout, ..Policy::default() },
+            },
         })
     }
 

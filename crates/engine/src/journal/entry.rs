@@ -1,18 +1,18 @@
 //! What the journal holds for one step and key.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cairn_workspace::{Fingerprint, Hasher, State, WorkspacePath};
+use cairn_workspace::{ElementKey, Fingerprint, Glob, Hasher, State, WorkspacePath};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 /// The version of the journal's format.
 pub(crate) const FORMAT: u32 = 1;
 
 /// One execution of a step: what it was asked, what it used and what it gave.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Entry {
     /// The version of the format.
     pub format: u32,
@@ -27,9 +27,9 @@ pub struct Entry {
     pub key: Arc<str>,
     /// The run in which it executed.
     pub run: Arc<str>,
-    /// The start of each ingredient's hash, to say which one changed.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub ingredients: BTreeMap<Cow<'static, str>, String>,
+    /// The start of each ingredient's hash, to say which one changed. It is parsed only if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ingredients: Option<Box<RawValue>>,
     /// What it used.
     #[serde(default, skip_serializing_if = "Dependencies::is_empty")]
     pub used: Dependencies,
@@ -48,6 +48,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Nothing if the bytes are torn, of another format or another key's.
+    pub(super) fn decode(bytes: &[u8], key: &ElementKey) -> Option<Self> {
+        super::parse(bytes).filter(|entry: &Self| entry.format == FORMAT && entry.key == *key.text())
+    }
+
     pub(crate) fn new(hash: Fingerprint, result: Value, key: Arc<str>, run: Arc<str>) -> Self {
         Self {
             format: FORMAT,
@@ -56,7 +61,7 @@ impl Entry {
             error: None,
             key,
             run,
-            ingredients: BTreeMap::new(),
+            ingredients: None,
             used: Dependencies::default(),
             wrote: BTreeMap::new(),
             written_at: None,
@@ -123,6 +128,13 @@ impl Ingredients {
         }
     }
 
+    /// Adds the patterns of the further files that the step depends on, whatever their order.
+    pub fn with_reads(self, reads: &[Glob]) -> Self {
+        let mut patterns: Vec<&str> = reads.iter().map(Glob::as_str).collect();
+        patterns.sort_unstable();
+        self.with_json("reads", &patterns)
+    }
+
     /// The step's hash.
     pub fn hash(&self) -> Fingerprint {
         let mut hasher = Hasher::new();
@@ -132,15 +144,21 @@ impl Ingredients {
         hasher.finish()
     }
 
-    pub(crate) fn abridged(&self) -> BTreeMap<Cow<'static, str>, String> {
-        self.0.iter().map(|(name, part)| (Cow::Borrowed(*name), part.short(8))).collect()
+    /// The form in which an entry holds them.
+    pub(crate) fn abridged(&self) -> Option<Box<RawValue>> {
+        to_raw_value(&self.starts()).ok()
+    }
+
+    fn starts(&self) -> BTreeMap<&str, String> {
+        self.0.iter().map(|(name, part)| (*name, part.short(8))).collect()
     }
 
     /// The names of the parts that differ from those of `entry`.
     pub(crate) fn changed_since(&self, entry: &Entry) -> Vec<String> {
-        let now = self.abridged();
-        let removed = entry.ingredients.keys().filter(|name| !now.contains_key(*name));
-        let differing = now.keys().filter(|name| now.get(*name) != entry.ingredients.get(*name));
-        differing.chain(removed).map(|name| name.to_string()).collect()
+        let stored = entry.ingredients.as_ref().and_then(|stored| serde_json::from_str(stored.get()).ok());
+        let (then, now): (BTreeMap<&str, String>, _) = (stored.unwrap_or_default(), self.starts());
+        let removed = then.keys().filter(|name| !now.contains_key(*name));
+        let differing = now.keys().filter(|name| now.get(*name) != then.get(*name));
+        differing.chain(removed).map(|name| (*name).to_owned()).collect()
     }
 }

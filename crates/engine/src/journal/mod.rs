@@ -4,17 +4,20 @@ mod entry;
 mod kept;
 mod names;
 mod read_ahead;
+mod scribe;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cairn_workspace::{ChildKind, ElementKey, FileError, FileErrorKind, PathError, Workspace, WorkspacePath};
+use cairn_workspace::{ChildKind, ElementKey, FileError, FileErrorKind, PathError, Staged, Workspace, WorkspacePath};
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::entry::{Dependencies, Entry, Ingredients, Seen};
 pub(crate) use self::kept::CALLS;
 pub(crate) use self::read_ahead::{Found, ReadAhead};
+pub(crate) use self::scribe::Scribe;
 use crate::{Decision, PlannedStep};
 
 const FAILED: &str = "failed";
@@ -53,21 +56,19 @@ impl Journal {
     }
 
     fn in_step(&self, area: Option<&str>, step: &str, rest: Option<&str>) -> WorkspacePath {
-        let step = match ElementKey::new(step) {
-            plain if !step.contains('/') => format!("step_{}", plain.stem()),
-            nested => format!("step_{}", ElementKey::escaped(nested.text().clone()).stem()),
-        };
-        let parts: Vec<&str> = [Some(&*self.workflow), area, Some(&step), rest].into_iter().flatten().collect();
+        let name = if step.contains('/') { ElementKey::escaped(step.into()) } else { ElementKey::new(step) };
+        let folder = ["step_", name.stem()].concat();
+        let parts: Vec<&str> = [Some(&*self.workflow), area, Some(&folder), rest].into_iter().flatten().collect();
         WorkspacePath::in_journals(&parts)
     }
 
     /// Where the entry of a step and key is.
     pub fn entry_path(&self, step: &str, key: &ElementKey) -> WorkspacePath {
-        self.in_step(None, step, Some(&[key.stem(), ".json"].concat()))
+        self.in_step(None, step, Some(&file_name(key)))
     }
 
     pub(crate) fn failure_path(&self, step: &str, key: &ElementKey) -> WorkspacePath {
-        self.in_step(Some(FAILED), step, Some(&[key.stem(), ".json"].concat()))
+        self.in_step(Some(FAILED), step, Some(&file_name(key)))
     }
 
     /// Where the files that a failed step wrote can still be seen.
@@ -83,6 +84,19 @@ impl Journal {
         self.workspace.metadata(&self.file(FAILED)).is_some()
     }
 
+    /// Those of `steps` that have no entry for any key.
+    pub(crate) fn never_run(&self, steps: &[Arc<str>]) -> FxHashSet<Arc<str>> {
+        let children = match self.workspace.list(&WorkspacePath::in_journals(&[&self.workflow])) {
+            Ok(children) => children,
+            Err(error) if error.is_missing() => Vec::new(),
+            Err(_) => return FxHashSet::default(),
+        };
+        // On a case-insensitive disk, a step has the entries of one whose name differs only in case.
+        let present: FxHashSet<String> = children.iter().map(|child| child.path.name().to_lowercase()).collect();
+        let is_absent = |step: &&Arc<str>| !present.contains(&self.in_step(None, step, None).name().to_lowercase());
+        steps.iter().filter(is_absent).cloned().collect()
+    }
+
     /// The entry of a step, for a key as people see it.
     pub fn read(&self, step: &str, key: &str) -> Option<Entry> {
         spellings(key).iter().find_map(|key| self.load(&self.entry_path(step, key), key).ok().flatten())
@@ -96,12 +110,12 @@ impl Journal {
         }
 
         let Ok(bytes) = self.workspace.read_record(path) else { return Ok(None) };
-        match parse::<Entry>(&bytes).filter(|entry| entry.format == entry::FORMAT) {
+        match Entry::decode(&bytes, key) {
             None if parse::<Versioned>(&bytes).is_some_and(|other| other.format > entry::FORMAT) => {
                 let cause = "a newer version of Cairn wrote it; upgrade, or delete the journal".to_owned();
                 Err(FileError::new(path, FileErrorKind::Unreadable(cause)))
             }
-            entry => Ok(entry.filter(|entry| entry.key == *key.text())),
+            entry => Ok(entry),
         }
     }
 
@@ -111,6 +125,13 @@ impl Journal {
 
     pub(crate) fn write_file(&self, path: &WorkspacePath, value: &impl Serialize) -> Result<(), FileError> {
         self.workspace.write_record(path, &encode(value))
+    }
+
+    /// Makes the folder and the empty file for an entry ahead of time, which is most of the cost of writing one. If that
+    /// fails, the writing will say why.
+    pub(crate) fn blank<'a>(&'a self, path: &'a WorkspacePath) -> Option<Staged<'a>> {
+        self.workspace.create_folder(&path.parent()?).ok()?;
+        self.workspace.stage(path).ok()
     }
 
     /// Writes a file that every pass derives anew, unless it already says the same: an unchanged run writes nothing.
@@ -147,8 +168,7 @@ impl Journal {
             removed |= match key {
                 None => self.workspace.remove_tree(&self.in_step(area, step, None))?,
                 Some(key) => {
-                    let [plain, escaped] =
-                        spellings(key).map(|key| self.in_step(area, step, Some(&[key.stem(), ".json"].concat())));
+                    let [plain, escaped] = spellings(key).map(|key| self.in_step(area, step, Some(&file_name(&key))));
                     self.workspace.remove(&plain)? | self.workspace.remove(&escaped)?
                 }
             };
@@ -189,6 +209,10 @@ impl Journal {
     }
 }
 
+fn file_name(key: &ElementKey) -> String {
+    [key.stem(), ".json"].concat()
+}
+
 /// A key's file name depends on whether another key of its map differs from it only in case.
 fn spellings(key: &str) -> [ElementKey; 2] {
     [ElementKey::new(key), ElementKey::escaped(key.into())]
@@ -198,7 +222,7 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     serde_json::from_str(&cairn_workspace::decode_text(bytes).ok()?).ok()
 }
 
-fn encode(value: &impl Serialize) -> Vec<u8> {
+pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(1024);
     serde_json::to_writer_pretty(&mut bytes, value).expect("the journal's records have only text as keys");
     bytes.push(b'\n');

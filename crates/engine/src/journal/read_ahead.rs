@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::{Duration, Instant};
 
-use cairn_workspace::ElementKey;
+use cairn_workspace::{ElementKey, Records};
 
-use super::{Entry, Journal};
+use super::{Entry, Journal, file_name};
 
 const BATCH: usize = 128;
 const BATCHES_AHEAD: usize = 4;
+/// Each holds a folder open.
+const MOST_STEPS: usize = 16;
 /// A map that executes steps is too slow for this to pay, and a person may edit an entry meanwhile.
 const SHELF_LIFE: Duration = Duration::from_millis(250);
 
@@ -25,16 +27,17 @@ pub(crate) struct ReadAhead {
 impl ReadAhead {
     /// Nothing if the map is small or has never run.
     pub fn start(journal: &Journal, steps: &[Arc<str>], elements: &[(ElementKey, bool)]) -> Option<Self> {
-        let has_run = |step: &&Arc<str>| journal.workspace.metadata(&journal.in_step(None, step, None)).is_some();
-        let steps: Vec<_> = steps.iter().filter(|_| elements.len() > BATCH).filter(has_run).cloned().collect();
+        let open =
+            |step: &Arc<str>| Some((step.clone(), journal.workspace.records(&journal.in_step(None, step, None))?));
+        let steps: Vec<_> = steps.iter().filter(|_| elements.len() > BATCH).filter_map(open).take(MOST_STEPS).collect();
         if steps.is_empty() {
             return None;
         }
-        let (journal, elements) = (journal.clone(), elements.to_vec());
+        let elements = elements.to_vec();
         let (sender, batches) = sync_channel(BATCHES_AHEAD);
         let read = move || {
-            let of_step = |step: &Arc<str>, key: &ElementKey| {
-                Some((step.clone(), journal.load(&journal.entry_path(step, key), key).ok()??))
+            let of_step = |(step, records): &(Arc<str>, Records), key: &ElementKey| {
+                Some((step.clone(), Entry::decode(&records.read(&file_name(key)).ok()?, key)?))
             };
             let of_element = |(key, _): &_| steps.iter().filter_map(|step| of_step(step, key)).collect();
             elements

@@ -141,17 +141,22 @@ impl Ledger {
     }
 
     /// The step's entry is written: its writes stand, and what its last execution made and this one did not is retired.
-    pub fn commit(&self, position: &Position, accumulates: bool) -> Result<(), FileError> {
+    /// The writes of a step that `is_record` stand for good.
+    pub fn commit(&self, position: &Position, is_record: bool) -> Result<(), FileError> {
         let mut book = self.book.lock();
         book.executing.remove(&position.writer);
         self.discard_shelved(&mut book, &position.writer)?;
         book.close_writes(&position.writer);
-        for write in
-            book.history.by(&position.writer).iter().filter(|write| accumulates && write.status == Status::Done)
+        for write in book.history.by(&position.writer).iter().filter(|write| is_record && write.status == Status::Done)
         {
             book.history.mark(write, Status::Kept);
         }
         Ok(())
+    }
+
+    /// Whether the step has any write, of this execution or an earlier one.
+    pub fn has_writes(&self, position: &Position) -> bool {
+        !self.book.lock().history.by(&position.writer).is_empty()
     }
 
     /// Takes back what the executing step has written.

@@ -39,8 +39,8 @@ impl Book {
 
 impl Ledger {
     /// Readies the workspace for a step to execute: earlier steps' outputs are put back as they made them, and its own
-    /// outputs are taken away. Those of a step that `accumulates`, or from another occasion, stay.
-    pub fn prepare(&self, position: &Position, accumulates: bool) -> Result<(), FileError> {
+    /// outputs are taken away. They stay if it `keeps_last_files`, or if they are from another occasion.
+    pub fn prepare(&self, position: &Position, keeps_last_files: bool) -> Result<(), FileError> {
         let mut book = self.book.lock();
         book.executing.insert(position.writer.clone());
         let own = book.history.by(&position.writer);
@@ -51,7 +51,7 @@ impl Ledger {
         for write in book.history.by(&position.writer).iter().filter(|write| write.status == Status::Done) {
             // Other elements may be about to write in a folder that this one made.
             let is_shared = write.after == Some(State::Folder) && position.element.is_some();
-            if accumulates || is_shared || write.occasion != self.occasion {
+            if keeps_last_files || is_shared || write.occasion != self.occasion {
                 book.history.mark(write, Status::Kept);
             } else {
                 self.take_back(&mut book, write, |book, above| book.is_ahead(position, above))?;

@@ -1,6 +1,6 @@
 //! The state that all the steps of one pass share.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cairn_workspace::{FileError, Fingerprint, Glob, Hasher, Workspace, WorkspacePath};
 use parking_lot::Mutex;
@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::gate::Gates;
+use crate::journal::Scribe;
 use crate::ledger::{Ledger, Position, Removed};
 use crate::preview::Preview;
 use crate::stopwatch::Stopwatch;
@@ -33,6 +34,7 @@ pub(crate) struct Shared {
     pub inputs: Value,
     pub run: RunFacts,
     pub journal: Journal,
+    pub scribe: Scribe,
     pub ledger: Ledger,
     pub gates: Gates,
     pub services: Services,
@@ -44,6 +46,8 @@ pub(crate) struct Shared {
     pub halted: CancellationToken,
     /// Whether the journal held any record of a failure when the pass began; it saves each step a look.
     pub knows_failures: bool,
+    /// Steps that had no entry when the pass began, in a walk that meets each key once; it saves them another look.
+    pub never_run: OnceLock<FxHashSet<Arc<str>>>,
     halt: Mutex<Option<Halt>>,
     phases: Mutex<Phases>,
 }
@@ -79,6 +83,7 @@ impl Shared {
             run: pass.run.clone(),
             knows_failures: journal.has_failures(),
             journal,
+            scribe: Scribe::new(pass.workspace.clone()),
             ledger,
             gates: Gates::new(pass.reviews.clone(), workflow.has_gates()),
             services: pass.services.clone(),
@@ -88,6 +93,7 @@ impl Shared {
             spent: pass.spent.into(),
             stopwatch: Stopwatch::starting_at(pass.spent.time),
             halted: CancellationToken::new(),
+            never_run: OnceLock::new(),
             halt: Mutex::default(),
             phases: Mutex::default(),
         }))
@@ -96,6 +102,7 @@ impl Shared {
     /// Undoes the steps that were cut short, and stores the history.
     pub fn close(&self) -> Result<(), FileError> {
         self.halted.cancel();
+        self.scribe.finish();
         self.ledger.close()
     }
 

@@ -4,10 +4,12 @@ mod freshness;
 
 use std::time::Duration;
 
-use cairn_workspace::{ElementKey, Glob, State, fault_point};
+use cairn_workspace::{ElementKey, Glob, Staged, State, WorkspacePath, fault_point};
+use futures_util::future::join;
 use serde_json::Value;
 
 use self::freshness::{Question, Stale, is_torn};
+use crate::journal::encode;
 use crate::ledger::{Output, Position};
 use crate::trace::Record;
 use crate::{
@@ -64,6 +66,18 @@ pub struct Policy {
     pub revisions: usize,
 }
 
+impl Policy {
+    /// Whether its files are a record of what happened, which no later run may take back: nothing could make them again.
+    fn is_record(self) -> bool {
+        !self.cache
+    }
+
+    /// Whether it starts from the files of its last execution, as a revision does from the draft.
+    fn keeps_last_files(self) -> bool {
+        self.is_record() || self.accumulates || self.revisions > 0
+    }
+}
+
 impl Default for Policy {
     fn default() -> Self {
         Self { cache: true, timeout: None, takes_slot: false, accumulates: false, revisions: 0 }
@@ -74,12 +88,11 @@ impl Default for Policy {
 struct Due<'a> {
     place: &'a Place,
     key: ElementKey,
+    entry_path: WorkspacePath,
     position: Position,
     ingredients: Ingredients,
     previous: Option<Entry>,
     reason: Stale,
-    /// Whether each execution adds to the last, so that later runs must find its files as they are.
-    is_record: bool,
 }
 
 impl Scope {
@@ -119,13 +132,14 @@ impl Scope {
                 .pass(&position, previous.iter().flat_map(|entry| entry.wrote.keys()).collect::<Vec<_>>().into_iter());
             return Err(Interrupt::Unknown);
         }
-        let is_record = !work.policy().cache;
+        let entry_path = self.journal().entry_path(&place.step, &key);
         // Boxed, so that the many steps which are reused do not carry room for an execution.
-        Box::pin(self.execute(Due { place, key, position, ingredients, previous, reason, is_record }, work)).await
+        Box::pin(self.execute(Due { place, key, entry_path, position, ingredients, previous, reason }, work)).await
     }
 
     fn entry(&self, step: &str, key: &ElementKey) -> Result<Option<Entry>, Interrupt> {
         match self.element.as_ref().filter(|element| element.key == *key).and_then(|element| element.take_entry(step)) {
+            None if self.pass.never_run.get().is_some_and(|steps| steps.contains(step)) => Ok(None),
             None => self
                 .journal()
                 .load(&self.journal().entry_path(step, key), key)
@@ -178,7 +192,15 @@ impl Scope {
         self.emit(Event::StepStarted { at: at.clone(), reason: due.reason.to_string() });
 
         let limit = policy.timeout.unwrap_or(pass.limits.step_timeout);
-        let performed = context.timed(limit, self.perform(&due, work, &context)).await;
+        let performing = context.timed(limit, self.perform(&due, work, &context));
+        // While a lone step waits for its model or its command, there is nothing else to do. The slots bound the open files.
+        let has_time = policy.takes_slot && self.element.is_none();
+        let making_room = async {
+            // The request leaves first, through a task of its own.
+            tokio::task::yield_now().await;
+            self.journal().blank(&due.entry_path)
+        };
+        let (performed, blank) = if has_time { join(performing, making_room).await } else { (performing.await, None) };
         pass.check_running()?;
         let mut record = context.trace().finish();
         let mut entry = Entry::new(due.ingredients.hash(), Value::Null, at.key.clone(), pass.run.id.clone());
@@ -186,11 +208,11 @@ impl Scope {
         entry.used = std::mem::take(&mut record.dependencies);
         entry.untraced = record.untraceable;
         entry.answered = (policy.revisions > 0).then_some(policy.revisions);
-        let committed = performed.and_then(|result| {
-            entry.result = result;
-            self.commit(&due, &mut entry, &record)
-        });
-        match committed {
+        let committing = async {
+            entry.result = performed?;
+            self.commit(&due, policy, &mut entry, blank, &record).await
+        };
+        match committing.await {
             Ok(()) => {
                 self.advance(&at, &due.position, &entry, true);
                 self.emit(Event::StepPassed { at, milliseconds: context.stopwatch().elapsed().as_millis() as u64 });
@@ -204,13 +226,13 @@ impl Scope {
         let (journal, policy, step) = (self.journal(), work.policy(), &due.place.step);
         if let Some(previous) = &due.previous {
             self.adopt_outputs(&due.position, previous)?;
-            self.pass.workspace.remove(&journal.entry_path(step, &due.key))?;
+            self.pass.workspace.remove(&due.entry_path)?;
         }
         if self.pass.knows_failures {
             self.pass.workspace.remove(&journal.failure_path(step, &due.key))?;
             self.pass.workspace.remove_tree(&journal.failed_files(step, due.key.text()))?;
         }
-        self.pass.ledger.prepare(&due.position, policy.accumulates || !policy.cache || policy.revisions > 0)?;
+        self.pass.ledger.prepare(&due.position, policy.keeps_last_files())?;
         work.reads().iter().try_for_each(|glob| context.trace().depend_on_glob(glob))?;
         work.perform(context, due.previous.as_ref().map(|entry| &entry.result)).await
     }
@@ -230,7 +252,14 @@ impl Scope {
         Ok(())
     }
 
-    fn commit(&self, due: &Due<'_>, entry: &mut Entry, record: &Record) -> Result<(), StepError> {
+    async fn commit(
+        &self,
+        due: &Due<'_>,
+        policy: Policy,
+        entry: &mut Entry,
+        blank: Option<Staged<'_>>,
+        record: &Record,
+    ) -> Result<(), StepError> {
         let (pass, reads) = (&self.pass, &mut entry.used.reads);
         if !record.written.is_empty() {
             let was_read = |path: &_| matches!(reads.get(path), Some(Seen::Content(_)));
@@ -243,9 +272,16 @@ impl Scope {
             entry.written_at = files.filter_map(|(path, _)| pass.workspace.changed_at(path)).max();
         }
         fault_point("before-entry");
-        pass.journal.write_file(&pass.journal.entry_path(&due.place.step, &due.key), entry)?;
+        match blank {
+            Some(blank) => blank.write(&encode(entry))?,
+            // A step can be stopped while it waits. Its writes are then undone, and no entry may come to vouch for them.
+            None if self.element.is_some() && !pass.ledger.has_writes(&due.position) => {
+                pass.scribe.write(due.entry_path.clone(), encode(entry)).await?;
+            }
+            None => pass.journal.write_file(&due.entry_path, entry)?,
+        }
         fault_point("after-entry");
-        pass.ledger.commit(&due.position, due.is_record)?;
+        pass.ledger.commit(&due.position, policy.is_record())?;
         for (path, copy) in &record.saved {
             if entry.wrote.contains_key(path) {
                 let message =

@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 
-use cairn_language::{Check, Fit, OutputKind, Outputs, Requires};
-use cairn_workspace::{Fingerprint, Glob, WorkspacePath, decode_text};
+use cairn_language::{Fit, OutputKind, Outputs, Requires};
+use cairn_workspace::{Fingerprint, WorkspacePath, decode_text};
 use serde_json::{Value, json};
 
 use super::checks::{self, Subject};
 use super::reply;
-use crate::{Activity, Ask, Conversation, Fields, Ingredients, Policy, Services, StepContext, StepError, Work};
+use crate::{
+    Activity, Ask, Conversation, Fields, FurtherCheck, Ingredients, Services, StepContext, StepError, Task, Terms,
+};
 
 /// One model turn. Its result has `fields` for `outputs`, `out` and `bytes` for `out`, and else the reply as `text`.
 #[derive(Debug, Clone, Default)]
@@ -29,18 +31,10 @@ pub struct AgentWork<'a> {
     pub kind: Option<OutputKind>,
     /// What the document must hold.
     pub requires: Requires,
-    /// The fields of the reply.
-    pub outputs: Option<Cow<'a, Outputs>>,
-    /// Further tests of the work.
-    pub checks: Vec<Check>,
-    /// Further dependencies.
-    pub reads: Vec<Glob>,
-    /// How many more attempts follow one that falls short.
-    pub retries: u32,
     /// What a reviewer has asked for in this run. It is not part of the hash.
     pub revision: Option<Revision>,
-    /// How it is run.
-    pub policy: Policy,
+    /// What it is held to.
+    pub terms: Terms<'a>,
 }
 
 /// A reviewer's requests for another draft.
@@ -52,8 +46,12 @@ pub struct Revision {
     pub notes: Vec<String>,
 }
 
-impl Work for AgentWork<'_> {
-    fn ingredients(&self, services: &Services) -> Result<Ingredients, StepError> {
+impl Task for AgentWork<'_> {
+    fn terms(&self) -> &Terms<'_> {
+        &self.terms
+    }
+
+    fn request(&self, services: &Services) -> Result<Ingredients, StepError> {
         let setup = services.agent.setup(self.model.as_deref(), self.tools.as_deref())?;
         let mut tools: Vec<&str> = setup.tools.iter().map(String::as_str).collect();
         tools.sort_unstable();
@@ -63,30 +61,44 @@ impl Work for AgentWork<'_> {
             .with("system prompt", setup.system_prompt)
             .with("tools", Fingerprint::of(tools.join(" ")))
             .with_json("attachments", &self.attach)
-            .with_json("fit", &(self.fit != Fit::Never).then_some(self.fit))
-            .with_json("outputs", &self.outputs)
+            .with_json("fit", &(self.fit != Fit::Never).then_some(self.fit)))
+    }
+
+    fn with_document(&self, ingredients: Ingredients) -> Ingredients {
+        ingredients
             .with_json("out", &self.out)
             .with_json("kind", &self.kind)
             .with_json("requires", &Some(&self.requires).filter(|requires| **requires != Requires::default()))
-            .with_json("check", &self.checks)
-            .with_json("reads", &super::patterns(&self.reads)))
     }
 
-    fn policy(&self) -> Policy {
-        let revisions = self.revision.as_ref().map_or(0, |revision| revision.notes.len());
-        Policy { takes_slot: true, revisions, ..self.policy }
-    }
-
-    fn reads(&self) -> &[Glob] {
-        &self.reads
-    }
-
-    fn accepts(&self, result: &Value) -> bool {
-        super::fits(self.outputs.as_deref(), result)
-    }
-
-    async fn perform(&self, context: &StepContext, previous: Option<&Value>) -> Result<Value, StepError> {
-        self.perform_with(context, previous, |_| async { Ok(()) }).await
+    async fn perform_with(
+        &self,
+        context: &StepContext,
+        previous: Option<&Value>,
+        further_check: &FurtherCheck<'_>,
+    ) -> Result<Value, StepError> {
+        let agent = &context.services().agent;
+        let conversation = agent.converse(&agent.setup(self.model.as_deref(), self.tools.as_deref())?)?;
+        let mut turn = Turn { conversation, context, attach: &self.attach, fit: self.fit, cut: Vec::new() };
+        let mut request = self.task(context, previous);
+        let mut attempt = 1;
+        loop {
+            let checked = match self.attempt(&mut turn, &request).await {
+                Ok(result) => further_check(&result).await.map(|()| result),
+                failed => failed,
+            };
+            match checked {
+                Err(StepError::Rejected(reason)) if attempt <= self.terms.retries => {
+                    attempt += 1;
+                    context.retrying(attempt, &reason);
+                    request = format!("That did not pass: {reason}\n\nTry again, and put that right.");
+                }
+                Err(StepError::Rejected(reason)) if attempt > 1 => {
+                    return Err(StepError::Failed(format!("{reason} (after {attempt} attempts)")));
+                }
+                outcome => return outcome,
+            }
+        }
     }
 }
 
@@ -113,42 +125,10 @@ impl Turn<'_> {
 }
 
 impl AgentWork<'_> {
-    /// Performs the turn with one more check, which code supplies. It is given the result of each attempt that passed the
-    /// others, and [`StepError::Rejected`] from it is feedback like theirs.
-    pub async fn perform_with<Checking: Future<Output = Result<(), StepError>>>(
-        &self,
-        context: &StepContext,
-        previous: Option<&Value>,
-        further_check: impl Fn(&Value) -> Checking,
-    ) -> Result<Value, StepError> {
-        let agent = &context.services().agent;
-        let conversation = agent.converse(&agent.setup(self.model.as_deref(), self.tools.as_deref())?)?;
-        let mut turn = Turn { conversation, context, attach: &self.attach, fit: self.fit, cut: Vec::new() };
-        let mut request = self.task(context, previous);
-        let mut attempt = 1;
-        loop {
-            let checked = match self.attempt(&mut turn, &request).await {
-                Ok(result) => further_check(&result).await.map(|()| result),
-                failed => failed,
-            };
-            match checked {
-                Err(StepError::Rejected(reason)) if attempt <= self.retries => {
-                    attempt += 1;
-                    context.retrying(attempt, &reason);
-                    request = format!("That did not pass: {reason}\n\nTry again, and put that right.");
-                }
-                Err(StepError::Rejected(reason)) if attempt > 1 => {
-                    return Err(StepError::Failed(format!("{reason} (after {attempt} attempts)")));
-                }
-                outcome => return outcome,
-            }
-        }
-    }
-
     /// The outputs, if the reply is to be their JSON object and not a document.
     fn replied_outputs(&self) -> Option<&Outputs> {
         let is_json = |path: &WorkspacePath| path.extension().is_some_and(|extension| extension == "json");
-        self.outputs.as_deref().filter(|_| self.out.as_ref().is_none_or(is_json))
+        self.terms.outputs.as_deref().filter(|_| self.out.as_ref().is_none_or(is_json))
     }
 
     fn task(&self, context: &StepContext, previous: Option<&Value>) -> String {
@@ -194,12 +174,12 @@ impl AgentWork<'_> {
         }
         self.kind.filter(|_| fields.is_none()).map_or(Ok(()), |kind| reply::verify_kind(&document, kind))?;
         self.requires.verify(&document).map_err(StepError::Rejected)?;
-        if let (None, Some(outputs)) = (&fields, self.outputs.as_deref()) {
+        if let (None, Some(outputs)) = (&fields, self.terms.outputs.as_deref()) {
             let description = turn.ask("Now describe that document.", &reply::ask_for(outputs), Some(outputs)).await?;
             fields = Some(reply::fields(&description, outputs)?);
         }
         let subject = Subject { task: Some(&self.prompt), text: &document, model: self.model.as_deref() };
-        checks::verify_all(&self.checks, subject, turn.context).await?;
+        checks::verify_all(&self.terms.checks, subject, turn.context).await?;
         match fields {
             Some(fields) => drop(result.insert("fields".to_owned(), fields.into())),
             None if self.out.is_none() => drop(result.insert("text".to_owned(), document.into())),

@@ -5,21 +5,9 @@ mod capability;
 pub(crate) mod checks;
 mod command;
 mod reply;
-
-use cairn_language::Outputs;
-use cairn_workspace::Glob;
-use serde_json::Value;
+mod terms;
 
 pub use self::agent::{AgentWork, Revision};
 pub use self::capability::CapabilityWork;
 pub use self::command::CommandWork;
-
-fn fits(outputs: Option<&Outputs>, result: &Value) -> bool {
-    outputs.is_none_or(|outputs| outputs.verify(&result["fields"]).is_ok())
-}
-
-pub(crate) fn patterns(globs: &[Glob]) -> Vec<&str> {
-    let mut patterns: Vec<&str> = globs.iter().map(Glob::as_str).collect();
-    patterns.sort_unstable();
-    patterns
-}
+pub use self::terms::{FurtherCheck, Task, Terms};

@@ -4,18 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use cairn_agent::{Assistant, AssistantSettings};
 use cairn_engine::{
-    Boundary, Capabilities, DecisionError, DecisionRequest, Event, Fields, Journal, Limits, Outcome, Pass,
-    PendingDecision, PlannedStep, Progress, Reviews, RunFacts, Services, Spent, StepContext, StepError,
+    DecisionError, DecisionRequest, Event, Journal, Limits, Outcome, Pass, PendingDecision, PlannedStep, Progress,
+    Reviews, RunFacts, Services,
 };
 use cairn_language::{Environment, Plan};
-use cairn_model::{ModelSettings, Models};
-use cairn_sandbox::LocalSandbox;
+use cairn_promises::{Events, echoing_model, first_pass, services};
 use cairn_testkit::{Answer, ScriptedModel};
 use cairn_workspace::{ChildKind, Workspace, WorkspacePath};
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +23,7 @@ pub struct Folder {
     reviews: Reviews,
     runs: u32,
     pending: Option<PendingDecision>,
-    events: Arc<Mutex<Vec<Event>>>,
+    events: Events,
     pub model: ScriptedModel,
     pub limits: Limits,
     pub date: jiff::civil::Date,
@@ -37,29 +33,21 @@ pub struct Folder {
 impl Folder {
     /// Its model answers `ECHO <<x>>` with the field `text` = x, `SAY <<x>>` with x, and `READ <<path>>` with that file.
     pub fn new() -> Self {
-        let model = ScriptedModel::start();
-        model.on_call("ECHO", |call| json!({"text": call.argument()}));
+        let model = echoing_model();
         model.on_call("SAY", |call| call.argument());
         model.on_call("READ", |call| match call.results().pop() {
             Some(text) => json!({"text": text}).into(),
             None => Answer::tool("read_file", json!({"path": call.argument()})),
         });
-        let settings =
-            ModelSettings { default: "openai:scripted".into(), url: Some(model.url()), ..ModelSettings::default() };
-        let services = Services {
-            agent: Arc::new(Assistant::new(AssistantSettings::new(Arc::new(Models::new(settings))))),
-            sandbox: Arc::new(LocalSandbox::new(cairn_sandbox::Settings::default())),
-            capabilities: Arc::new(NoCapabilities),
-        };
         Self {
             directory: tempfile::tempdir().unwrap(),
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(),
-            services,
+            services: services(&model),
             plan: None,
             reviews: Reviews::default(),
             runs: 0,
             pending: None,
-            events: Arc::default(),
+            events: Events::default(),
             model,
             limits: Limits::with_concurrency(4),
             date: jiff::civil::date(2027, 3, 1),
@@ -116,21 +104,9 @@ impl Folder {
     }
 
     fn pass(&self) -> Pass {
-        let events = self.events.clone();
-        Pass {
-            workspace: self.workspace(),
-            journal: "w".into(),
-            run: RunFacts { id: format!("run{}", self.runs).into(), date: self.date, trigger: json!({}) },
-            input_file: "input.json".parse().unwrap(),
-            boundary: Boundary::default(),
-            profile: None,
-            reviews: self.reviews.clone(),
-            services: self.services.clone(),
-            limits: self.limits.clone(),
-            spent: Spent::default(),
-            events: Arc::new(move |event| events.lock().push(event)),
-            stop: self.stop.clone(),
-        }
+        let run = RunFacts { id: format!("run{}", self.runs).into(), date: self.date, trigger: json!({}) };
+        let pass = first_pass(self.workspace(), run, self.services.clone(), &self.events);
+        Pass { reviews: self.reviews.clone(), limits: self.limits.clone(), stop: self.stop.clone(), ..pass }
     }
 
     /// Starts a new run.
@@ -141,7 +117,7 @@ impl Folder {
 
     /// Makes another pass of the last run.
     pub fn resume(&mut self) -> Outcome {
-        self.events.lock().clear();
+        self.events.clear();
         let outcome = self.runtime.block_on(self.pass().execute(self.plan.as_ref().unwrap())).outcome;
         self.stop = CancellationToken::new();
         self.pending = if let Outcome::Paused(pending) = &outcome { Some((**pending).clone()) } else { None };
@@ -210,14 +186,12 @@ impl Folder {
 
     /// Why each step of the last pass executed, by `step` or `step/key`.
     pub fn reasons(&self) -> BTreeMap<String, String> {
-        let events = self.events.lock();
-        let started = events.iter().filter_map(|event| match event {
+        self.events.pick(|event| match event {
             Event::StepStarted { at, reason } => {
                 Some((format!("{}/{}", at.step, at.key).replace("/main", ""), reason.clone()))
             }
             _ => None,
-        });
-        started.collect()
+        })
     }
 
     pub fn executed(&self) -> Vec<String> {
@@ -226,42 +200,12 @@ impl Folder {
 
     pub fn progress(&self) -> Progress {
         let mut progress = Progress::default();
-        self.events.lock().iter().for_each(|event| progress.apply(event));
+        let events: Vec<Event> = self.events.pick(|event| Some(event.clone()));
+        events.iter().for_each(|event| progress.apply(event));
         progress
     }
 
     pub fn notices(&self) -> String {
-        let events = self.events.lock();
-        events
-            .iter()
-            .filter_map(|event| if let Event::Notice { message } = event { Some(&**message) } else { None })
-            .collect()
-    }
-}
-
-/// The knowledge base has tests of its own.
-struct NoCapabilities;
-
-#[async_trait]
-impl Capabilities for NoCapabilities {
-    async fn call(&self, name: &str, _: &Fields, _: &StepContext) -> Result<Fields, StepError> {
-        Err(StepError::Fatal(format!("`{name}` is not available here")))
-    }
-
-    async fn still_holds(&self, _: &str, _: &Fields, _: &Fields) -> Result<bool, StepError> {
-        Ok(false)
-    }
-
-    async fn collection_has(&self, _: &str, _: &WorkspacePath) -> Result<bool, StepError> {
-        Ok(false)
-    }
-
-    async fn version(
-        &self,
-        _: &str,
-        _: &str,
-        _: &(dyn for<'a> Fn(&'a str) -> bool + Send + Sync),
-    ) -> Result<String, StepError> {
-        Ok(String::new())
+        self.events.pick(|event| if let Event::Notice { message } = event { Some(message.clone()) } else { None })
     }
 }

@@ -3,19 +3,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use cairn_agent::{Assistant, AssistantSettings};
 use cairn_engine::authoring::{Manifest, Program};
-use cairn_engine::{
-    Capabilities, DecisionRequest, Event, Fields, Journal, Limits, Outcome, Pass, PendingDecision, RunFacts, Services,
-    StepContext, StepError,
-};
-use cairn_model::{ModelSettings, Models};
+use cairn_engine::{DecisionRequest, Event, Journal, Limits, Outcome, Pass, PendingDecision, RunFacts};
+use cairn_promises::{Events, echoing_model, first_pass, services};
 use cairn_python::Script;
-use cairn_sandbox::LocalSandbox;
 use cairn_testkit::ScriptedModel;
-use cairn_workspace::{Workspace, WorkspacePath};
-use parking_lot::Mutex;
+use cairn_workspace::Workspace;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -29,7 +22,7 @@ pub struct Bench {
     pub manifest: Manifest,
     pub program: Option<Program>,
     pub profile: PathBuf,
-    events: Arc<Mutex<Vec<Event>>>,
+    events: Events,
     runs: usize,
     pending: Option<Box<PendingDecision>>,
     _folder: TempDir,
@@ -37,31 +30,15 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(source: &str) -> Self {
-        let (model, folder) = (ScriptedModel::start(), TempDir::new().unwrap());
-        model.on_call("ECHO", |call| json!({"text": call.argument()}));
+        let (model, folder) = (echoing_model(), TempDir::new().unwrap());
         let [root, profile] = ["workspace", "profile"].map(|name| folder.path().join(name));
         [&root, &profile].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
-        let (default, url) = ("openai:scripted".into(), Some(model.url()));
-        let models = Models::new(ModelSettings { default, url, environment: |_| None, ..ModelSettings::default() });
-        let events = Arc::<Mutex<Vec<Event>>>::default();
-        let sink = events.clone();
+        let run = RunFacts { id: "".into(), date: jiff::civil::date(2026, 2, 9), trigger: json!({}) };
+        let events = Events::default();
         let pass = Pass {
-            workspace: Arc::new(Workspace::open(&root).unwrap()),
-            journal: "w".into(),
-            run: RunFacts { id: "".into(), date: jiff::civil::date(2026, 2, 9), trigger: json!({}) },
             input_file: "uploads/input.json".parse().unwrap(),
-            boundary: Default::default(),
-            profile: None,
-            reviews: Default::default(),
-            services: Services {
-                agent: Arc::new(Assistant::new(AssistantSettings::new(Arc::new(models)))),
-                sandbox: Arc::new(LocalSandbox::new(Default::default())),
-                capabilities: Arc::new(NoCapabilities),
-            },
             limits: Limits { run_timeout: Duration::from_mins(2), ..Limits::with_concurrency(8) },
-            spent: Default::default(),
-            events: Arc::new(move |event| sink.lock().push(event)),
-            stop: Default::default(),
+            ..first_pass(Arc::new(Workspace::open(&root).unwrap()), run, services(&model), &events)
         };
         let manifest = Manifest::default();
         let bench =
@@ -97,7 +74,7 @@ impl Bench {
     }
 
     pub async fn resume(&mut self) -> Outcome {
-        self.events.lock().clear();
+        self.events.clear();
         let outcome = self.pass.clone().execute(&self.program()).await.outcome;
         self.pending = if let Outcome::Paused(pending) = &outcome { Some(pending.clone()) } else { None };
         outcome
@@ -133,7 +110,7 @@ impl Bench {
 
     /// `step/key` of each step that the last pass executed, sorted.
     pub fn executed(&self) -> Vec<String> {
-        let mut steps = self.pick(|event| match event {
+        let mut steps: Vec<_> = self.events.pick(|event| match event {
             Event::StepStarted { at, .. } => Some(format!("{}/{}", at.step, at.key)),
             _ => None,
         });
@@ -142,11 +119,7 @@ impl Bench {
     }
 
     pub fn log(&self) -> Vec<String> {
-        self.pick(|event| if let Event::Log { text } = event { Some(text.clone()) } else { None })
-    }
-
-    fn pick(&self, pick: impl Fn(&Event) -> Option<String>) -> Vec<String> {
-        self.events.lock().iter().filter_map(pick).collect()
+        self.events.pick(|event| if let Event::Log { text } = event { Some(text.clone()) } else { None })
     }
 }
 
@@ -178,31 +151,4 @@ impl Expect for Outcome {
 #[track_caller]
 pub fn assert_says(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
-}
-
-/// Capabilities need the records, so the runtime's tests cover them.
-struct NoCapabilities;
-
-#[async_trait]
-impl Capabilities for NoCapabilities {
-    async fn call(&self, name: &str, _: &Fields, _: &StepContext) -> Result<Fields, StepError> {
-        Err(StepError::Failed(format!("there is no `{name}` here")))
-    }
-
-    async fn still_holds(&self, _: &str, _: &Fields, _: &Fields) -> Result<bool, StepError> {
-        Ok(false)
-    }
-
-    async fn collection_has(&self, _: &str, _: &WorkspacePath) -> Result<bool, StepError> {
-        Ok(false)
-    }
-
-    async fn version(
-        &self,
-        _: &str,
-        _: &str,
-        _: &(dyn for<'a> Fn(&'a str) -> bool + Send + Sync),
-    ) -> Result<String, StepError> {
-        Ok(String::new())
-    }
 }

@@ -9,7 +9,7 @@ use cairn_store::items::Item;
 use cairn_store::{RunId, runs};
 use cairn_workspace::{Workspace, fault_point};
 use futures_util::FutureExt;
-use tokio::time::sleep;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::record::no_such_run;
@@ -141,9 +141,6 @@ impl Runtime {
         loaded: Option<Loaded>,
         recorder: &Arc<Recorder>,
     ) -> Result<(Outcome, Spent)> {
-        if record.crashes > 0 {
-            workspace.sweep();
-        }
         let loaded = match loaded {
             Some(loaded) => loaded,
             None => self.reload(item, &record, workspace).await?,
@@ -163,7 +160,8 @@ impl Runtime {
     /// Stores events and flushes the workspace until the walk is over. A run that cannot be kept is stopped.
     async fn keep(self, recorder: Arc<Recorder>, workspace: Arc<Workspace>, walked: CancellationToken) {
         let events = async {
-            while walked.run_until_cancelled(sleep(EVENT_DELAY)).await.is_some() {
+            while walked.run_until_cancelled(timeout(EVENT_DELAY, recorder.has_many_events.notified())).await.is_some()
+            {
                 let unsaved = recorder.take(false);
                 if !unsaved.is_empty() {
                     self.database().write(move |transaction| unsaved.store(transaction)).await?;
@@ -173,7 +171,7 @@ impl Runtime {
             Ok(())
         };
         let progress = async {
-            while walked.run_until_cancelled(sleep(SYNC_DELAY)).await.is_some() {
+            while walked.run_until_cancelled(timeout(SYNC_DELAY, recorder.has_many_steps.notified())).await.is_some() {
                 let (id, tally) = (recorder.run.clone(), recorder.tally());
                 let saved = self.database().write(move |transaction| {
                     Record::update(transaction, &id, |record| {

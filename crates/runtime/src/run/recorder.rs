@@ -3,11 +3,16 @@
 use cairn_engine::{Activity, Event, EventSink, Progress, Spent, StepRef};
 use cairn_store::{ItemId, RunId, Transaction, events, messages};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::Record;
 use crate::conversation::Transcript;
 use crate::{Message, Result, Runtime};
+
+/// A quick pass is saved in portions while it goes on, so that little is left to wait for when it ends.
+const PORTION_OF_EVENTS: usize = 128 << 10;
+const PORTION_OF_STEPS: u64 = 128;
 
 /// Why a pass was told to stop.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,6 +27,10 @@ pub(super) struct Recorder {
     item: ItemId,
     /// Also fires, with no cause, when the pass is to be left to another process.
     pub stopped: CancellationToken,
+    /// Fires when enough events are waiting to be worth storing before their time.
+    pub has_many_events: Notify,
+    /// Fires when enough steps have passed to be worth a flush before its time.
+    pub has_many_steps: Notify,
     cause: Mutex<Option<Stop>>,
     state: Mutex<State>,
 }
@@ -101,6 +110,8 @@ impl Recorder {
             run: run.id.clone(),
             item: run.item_id.clone(),
             stopped,
+            has_many_events: Notify::new(),
+            has_many_steps: Notify::new(),
             cause: Mutex::default(),
             state: Mutex::new(State {
                 tally,
@@ -137,7 +148,12 @@ impl Recorder {
         let settings = self.runtime.settings();
         match event {
             Event::StepStarted { .. } => tally.spent.steps += 1,
-            Event::StepPassed { .. } => tally.has_advanced = true,
+            Event::StepPassed { .. } => {
+                tally.has_advanced = true;
+                if tally.progress.steps_run.is_multiple_of(PORTION_OF_STEPS) {
+                    self.has_many_steps.notify_one();
+                }
+            }
             Event::Activity { activity: Activity::Usage { model, usage }, .. } => {
                 tally.spent.usage += *usage;
                 let Some(price) = settings.prices.get(&**model) else { return };
@@ -158,6 +174,9 @@ impl EventSink for Recorder {
     fn emit(&self, event: Event) {
         self.runtime.observe(&self.run, &event);
         let state = &mut *self.state.lock();
+        if state.lines.len() >= PORTION_OF_EVENTS {
+            self.has_many_events.notify_one();
+        }
         state.tally.progress.apply(&event);
         self.charge(&mut state.tally, &event);
         if let Event::Activity { at, activity: Activity::Text { text } } = event {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use cairn_engine::{AgentWork, Pass, PlannedStep, StepContext, StepError};
+use cairn_engine::{AgentWork, Pass, PlannedStep, StepContext, StepError, Task, Terms};
 use cairn_language::{OutputField, Outputs, ValueType};
 use cairn_workspace::decode_text;
 use indexmap::{IndexMap, IndexSet};
@@ -81,7 +81,8 @@ impl ItemHandle {
         let steps = planned.map_or_else(|error| error, |planned| describe_steps(&planned));
         let prompt = self.briefing(record, &loaded, &pass, steps, instruction).await?;
         // With no `tools` named, a turn has the profile's read-only ones.
-        let work = AgentWork { prompt, outputs: Some(Cow::Owned(outputs)), retries: RETRIES, ..AgentWork::default() };
+        let terms = Terms { outputs: Some(Cow::Owned(outputs)), retries: RETRIES, ..Terms::default() };
+        let work = AgentWork { prompt, terms, ..AgentWork::default() };
         let context = StepContext::detached("steer", pass.workspace, pass.boundary, pass.services, Arc::new(|_| {}));
         let refusal = &Mutex::new(None);
         let check = |result: &Value| {
@@ -93,7 +94,10 @@ impl ItemHandle {
                 offered.unwrap_or_else(|error| Err(StepError::Fatal(refusal.lock().insert(error).to_string())))
             }
         };
-        let outcome = self.runtime.within_limits(&context, work.perform_with(&context, None, check)).await;
+        let outcome = self
+            .runtime
+            .within_limits(&context, work.perform_with(&context, None, &|result| Box::pin(check(result))))
+            .await;
         outcome.map(drop).map_err(|error| {
             let refusal = refusal.lock().take();
             refusal.unwrap_or_else(|| RuntimeError::Invalid(format!("no steering plan was made: {error}")))

@@ -5,6 +5,7 @@
 //! rename finds nothing to move.
 
 use std::io;
+use std::sync::LazyLock;
 
 use super::Workspace;
 use crate::{FileError, History};
@@ -44,8 +45,7 @@ impl Workspace {
 
     /// Keeps this holder's staged files apart from all others'. Processes on two machines can have the same id.
     pub(super) fn holder(&self) -> String {
-        self.fence
-            .as_ref()
-            .map_or_else(|| std::process::id().to_string(), |fence| format!("attempt{}", fence.attempt()))
+        static PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
+        self.fence.as_ref().map_or_else(|| PROCESS.to_string(), |fence| format!("attempt{}", fence.attempt()))
     }
 }

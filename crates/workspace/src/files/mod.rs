@@ -2,11 +2,13 @@
 
 mod fence;
 mod overlay;
+mod records;
+mod staged;
 mod write;
 
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
@@ -15,9 +17,13 @@ use std::time::SystemTime;
 use cap_std::fs::{Dir, OpenOptions};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
+use rustix::fs::{AtFlags, FileType, Stat, statat};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::fence::Fence;
+pub use self::records::Records;
+pub use self::staged::Staged;
 use crate::error::At;
 use crate::stat_cache::{Stamp, StatCache};
 use crate::{FileError, FileErrorKind, Fingerprint, State, WorkspacePath};
@@ -110,26 +116,9 @@ impl Workspace {
 
     /// Opens a regular file for reading.
     pub fn open_file(&self, path: &WorkspacePath) -> Result<(File, Metadata), FileError> {
-        let file = self.open_anything(path)?;
+        let file = open_for_reading(&self.dir, &self.source(path), 0).at(path)?;
         let metadata = file.metadata().at(path)?;
         if metadata.is_file() { Ok((file, metadata)) } else { Err(FileError::new(path, FileErrorKind::NotAFile)) }
-    }
-
-    fn open_anything(&self, path: &WorkspacePath) -> Result<File, FileError> {
-        let mut options = OpenOptions::new();
-        // Opening a named pipe would otherwise wait for a writer.
-        #[cfg(unix)]
-        cap_std::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
-        Ok(self.dir.open_with(self.source(path), options.read(true)).at(path)?.into_std())
-    }
-
-    /// Like [`read`](Self::read) for Cairn's own files. Most are small, and then take one system call fewer.
-    pub fn read_record(&self, path: &WorkspacePath) -> Result<Vec<u8>, FileError> {
-        let mut start = [0; 2048];
-        match self.open_anything(path)?.read(&mut start).at(path)? {
-            length if length < start.len() => Ok(start[..length].to_vec()),
-            _ => self.read(path),
-        }
     }
 
     /// A file's bytes.
@@ -164,24 +153,30 @@ impl Workspace {
         self.root.join(self.source(path)).symlink_metadata().ok()
     }
 
+    /// Like [`metadata`](Self::metadata), without walking the way to the workspace again.
+    fn stat(&self, path: &WorkspacePath) -> Option<Stat> {
+        statat(&self.dir, &*self.source(path), AtFlags::SYMLINK_NOFOLLOW).ok()
+    }
+
     /// When the file last changed in any way, in nanoseconds since the epoch.
     pub fn changed_at(&self, path: &WorkspacePath) -> Option<u64> {
-        self.metadata(path).map(|metadata| Stamp::of(&metadata).changed)
+        self.stat(path).map(|found| Stamp::from(&found).changed)
     }
 
     /// What is at `path` now. A file is hashed only if its metadata has changed since it last was.
     pub fn state(&self, path: &WorkspacePath) -> Result<State, FileError> {
-        let Some(metadata) = self.metadata(path) else { return Ok(State::Absent) };
-        let state = if metadata.is_dir() {
-            Ok(State::Folder)
-        } else if metadata.is_symlink() {
-            self.read_link(path).map(|target| State::Link(Fingerprint::of(target.as_os_str().as_encoded_bytes())))
-        } else if let Some(content) = self.stat_cache().lock().get(path, Stamp::of(&metadata)) {
-            Ok(State::File { size: metadata.len(), content })
-        } else if metadata.is_file() {
-            self.hash(path)
-        } else {
-            Ok(State::Absent)
+        let Some(found) = self.stat(path) else { return Ok(State::Absent) };
+        let state = match FileType::from_raw_mode(found.st_mode) {
+            FileType::Directory => Ok(State::Folder),
+            FileType::Symlink => {
+                self.read_link(path).map(|target| State::Link(Fingerprint::of(target.as_os_str().as_encoded_bytes())))
+            }
+            FileType::RegularFile => {
+                let stamp = Stamp::from(&found);
+                let known = self.stat_cache().lock().get(path, stamp);
+                known.map_or_else(|| self.hash(path), |content| Ok(State::File { size: stamp.size, content }))
+            }
+            _ => Ok(State::Absent),
         };
         match state {
             Err(FileError { kind: FileErrorKind::Missing | FileErrorKind::Outside, .. }) => Ok(State::Absent),
@@ -192,7 +187,7 @@ impl Workspace {
     fn hash(&self, path: &WorkspacePath) -> Result<State, FileError> {
         let now = SystemTime::now();
         let (file, metadata) = self.open_file(path)?;
-        let (content, size) = Fingerprint::of_reader(file).at(path)?;
+        let (content, size) = working_through(metadata.len(), || Fingerprint::of_reader(file)).at(path)?;
         self.learn(path, Stamp::of(&metadata), now, content);
         Ok(State::File { size, content })
     }
@@ -217,7 +212,7 @@ impl Workspace {
         let Some(cache) = self.stat_cache.get() else { return };
         let exists = |path: &str| WorkspacePath::new(path).is_ok_and(|path| self.metadata(&path).is_some());
         if let Some(bytes) = cache.lock().encode(exists) {
-            let _ = self.put(&StatCache::path(), None, |file| io::Write::write_all(file, &bytes));
+            let _ = self.stage(&StatCache::path()).and_then(|staged| staged.fill(|file| file.write_all(&bytes)));
         }
     }
 
@@ -268,7 +263,9 @@ impl Workspace {
         // Looking at each component is several times cheaper than asking the kernel for the real name.
         let mut places =
             std::iter::successors(Some(path.clone()), WorkspacePath::parent).filter(|place| !place.is_root());
-        if !places.any(|place| self.metadata(&place).is_some_and(|metadata| metadata.is_symlink())) {
+        if !places
+            .any(|place| self.stat(&place).is_some_and(|found| FileType::from_raw_mode(found.st_mode).is_symlink()))
+        {
             return Ok(path.clone());
         }
         match self.dir.canonicalize(self.spelling(path)).at(path) {
@@ -285,6 +282,22 @@ impl Workspace {
             None => Ok(path.clone()),
         }
     }
+}
+
+/// Does `work` on a file of this size. If that takes long, an async thread first hands its other tasks to another.
+fn working_through<T>(size: u64, work: impl FnOnce() -> T) -> T {
+    const LARGE: u64 = 4 << 20;
+    let can_hand_over =
+        || Handle::try_current().is_ok_and(|tasks| tasks.runtime_flavor() == RuntimeFlavor::MultiThread);
+    if size > LARGE && can_hand_over() { tokio::task::block_in_place(work) } else { work() }
+}
+
+/// `flags` are further ones for the system's `open`.
+fn open_for_reading(folder: &Dir, path: &Path, flags: u32) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    // Opening a named pipe would otherwise wait for a writer.
+    cap_std::fs::OpenOptionsExt::custom_flags(&mut options, (rustix::fs::OFlags::NONBLOCK.bits() | flags) as i32);
+    Ok(folder.open_with(path, options.read(true))?.into_std())
 }
 
 fn read_whole(mut file: File, metadata: &Metadata) -> io::Result<Vec<u8>> {

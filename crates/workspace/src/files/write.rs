@@ -1,20 +1,17 @@
 //! Changing a workspace's files. Each change is atomic; none is durable until [`Workspace::sync`].
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::fs::{File, Permissions};
+use std::io::{self, Read};
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
 use cap_std::fs::OpenOptions;
 
-use super::Workspace;
+use super::{Workspace, working_through};
 use crate::error::At;
 use crate::{FileError, WorkspacePath};
 
-/// Files are written here and then renamed, so that a killed process leaves nothing half-made among people's files.
-const STAGING: &str = ".workflow/.staging";
 /// A write that fails for lack of room can leave a few blocks free.
-#[cfg(unix)]
 const LEAST_ROOM: u64 = 64 << 10;
 
 impl Workspace {
@@ -24,50 +21,39 @@ impl Workspace {
     }
 
     /// Like [`write`](Self::write), from a stream.
-    pub fn write_from(&self, path: &WorkspacePath, mut content: impl Read) -> Result<(), FileError> {
+    pub fn write_from(&self, path: &WorkspacePath, content: impl Read) -> Result<(), FileError> {
         let permissions = self.metadata(path).filter(|old| old.is_file()).map(|old| old.permissions());
-        self.touch();
-        self.put(path, permissions, |file| io::copy(&mut content, file).map(drop))
+        self.put(path, permissions, content)
     }
 
     /// Like [`write`](Self::write) for Cairn's own files, whose permissions nobody chooses.
     pub fn write_record(&self, path: &WorkspacePath, bytes: &[u8]) -> Result<(), FileError> {
-        self.touch();
-        self.put(path, None, |file| file.write_all(bytes))
+        self.stage(path)?.write(bytes)
     }
 
     /// Copies a file with its permissions.
     pub fn copy(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<(), FileError> {
-        let (mut source, metadata) = self.open_file(from)?;
-        self.touch();
-        self.put(to, Some(metadata.permissions()), |file| io::copy(&mut source, file).map(drop))
+        let (source, metadata) = self.open_file(from)?;
+        working_through(metadata.len(), || self.put(to, Some(metadata.permissions()), source))
     }
 
-    pub(super) fn put(
+    fn put(
         &self,
         path: &WorkspacePath,
-        permissions: Option<std::fs::Permissions>,
-        fill: impl FnOnce(&mut File) -> io::Result<()>,
+        permissions: Option<Permissions>,
+        mut content: impl Read,
     ) -> Result<(), FileError> {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        let name = format!("{STAGING}/{}-{}", self.holder(), NEXT.fetch_add(1, Ordering::Relaxed));
-        let (staged, target) = (Path::new(&name), self.spelling(path));
-        let written = (|| {
-            let mut file = self.making_folders(staged, || self.dir.create(staged))?.into_std();
-            fill(&mut file)?;
-            permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
-            drop(file);
-            self.making_folders(&target, || self.move_file(staged, &target))
-        })();
-        if written.is_err() {
-            let _ = self.dir.remove_file(staged);
-        }
-        written.at(path)
+        self.touch();
+        self.stage(path)?.fill(|file| {
+            io::copy(&mut content, file)?;
+            permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))
+        })
     }
 
-    /// A folder of the workspace may be a mount of its own, which a rename cannot cross.
-    fn move_file(&self, from: &Path, to: &Path) -> io::Result<()> {
-        match self.dir.rename(from, &self.dir, to) {
+    /// Completes a move after an attempt to rename. A folder of the workspace may be a mount of its own, which a rename
+    /// cannot cross.
+    pub(super) fn across_mounts(&self, from: &Path, to: &Path, renamed: io::Result<()>) -> io::Result<()> {
+        match renamed {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
                 let beside = to.with_file_name(".cairn-incoming");
                 self.dir.copy(from, &self.dir, &beside)?;
@@ -79,7 +65,7 @@ impl Workspace {
     }
 
     /// Tries first, because the folders are nearly always there.
-    fn making_folders<T>(&self, path: &Path, operation: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    pub(super) fn making_folders<T>(&self, path: &Path, operation: impl Fn() -> io::Result<T>) -> io::Result<T> {
         self.ensure_held()?;
         match (operation(), path.parent()) {
             (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
@@ -102,7 +88,8 @@ impl Workspace {
         let (source, target) = (self.spelling(from), self.spelling(to));
         self.dir.symlink_metadata(&source).at(from)?;
         self.touch();
-        self.making_folders(&target, || self.move_file(&source, &target)).at(to)
+        let rename = || self.across_mounts(&source, &target, self.dir.rename(&source, &self.dir, &target));
+        self.making_folders(&target, rename).at(to)
     }
 
     /// Makes a folder and those above it.
@@ -115,10 +102,7 @@ impl Workspace {
     pub fn create_link(&self, path: &WorkspacePath, target: &str) -> Result<(), FileError> {
         self.touch();
         let link = self.spelling(path);
-        #[cfg(unix)]
         let create = || self.dir.symlink_contents(target, &link);
-        #[cfg(not(unix))]
-        let create = || self.dir.symlink_file(target, &link);
         self.making_folders(&link, create).at(path)
     }
 
@@ -144,23 +128,13 @@ impl Workspace {
         }
     }
 
-    /// Deletes what killed processes left half-written. The caller must hold the workspace.
-    pub fn sweep(&self) {
-        for leftover in self.dir.read_dir(STAGING).into_iter().flatten().flatten() {
-            let _ = self.ensure_held().and_then(|()| leftover.remove_file());
-        }
-    }
-
     /// Whether the disk has next to no room left.
     pub fn is_full(&self) -> bool {
-        #[cfg(unix)]
-        return rustix::fs::statvfs(&self.root).is_ok_and(|disk| {
+        rustix::fs::statvfs(&self.root).is_ok_and(|disk| {
             // A file system that does not count its blocks or its files says that it has none.
             (disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_ROOM)
                 || (disk.f_files > 0 && disk.f_favail == 0)
-        });
-        #[cfg(not(unix))]
-        false
+        })
     }
 
     /// Notes that something changed the workspace, so that the next [`sync`](Self::sync) has work to do.
@@ -183,7 +157,6 @@ impl Workspace {
 
     #[cfg(not(target_os = "linux"))]
     fn sync_file_system(&self) -> io::Result<()> {
-        #[cfg(unix)]
         rustix::fs::sync();
         Ok(())
     }

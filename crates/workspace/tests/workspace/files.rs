@@ -1,4 +1,5 @@
 use cairn_workspace::{FileErrorKind, State, Vault, WorkspacePath, decode_text};
+use tokio::runtime::Builder;
 
 use crate::{path, workspace};
 
@@ -68,5 +69,38 @@ fn text_is_decoded_or_its_encoding_is_named() {
     assert_eq!(decode_text(b"\xff\xfea\0").unwrap(), "a");
     for bytes in [&b"\xa8\x7d\xb2\x76"[..], b"a\0b\0"] {
         assert!(decode_text(bytes).unwrap_err().to_string().contains("encoding"));
+    }
+}
+
+#[test]
+fn a_staged_file_is_out_of_sight_until_written_and_leaves_nothing_if_dropped() {
+    let ((_outside, workspace), target) = (workspace(&[]), path("notes/a.md"));
+    let (written, dropped) = (workspace.stage(&target).unwrap(), workspace.stage(&target).unwrap());
+    assert_eq!(workspace.state(&target).unwrap(), State::Absent);
+    written.write(b"whole").unwrap();
+    drop(dropped);
+    assert_eq!(workspace.read(&target).unwrap(), b"whole");
+    assert_eq!(workspace.list(&path(".workflow/.staging")).unwrap(), []);
+}
+
+#[test]
+fn a_record_of_any_length_is_read_whole() {
+    let ((_outside, workspace), record) = (workspace(&[]), path(".workflow/w/a.json"));
+    for length in [0, 2_047, 2_048, 2_049, 100_000] {
+        let bytes: Vec<u8> = (0..=250).cycle().take(length).collect();
+        workspace.write_record(&record, &bytes).unwrap();
+        assert_eq!(workspace.read_record(&record).unwrap(), bytes);
+        assert_eq!(workspace.records(&path(".workflow/w")).unwrap().read("a.json").unwrap(), bytes);
+    }
+}
+
+#[test]
+fn a_large_file_is_hashed_on_any_kind_of_async_thread() {
+    let bytes = vec![7; 5 << 20];
+    for mut threads in [Builder::new_current_thread(), Builder::new_multi_thread()] {
+        let ((_outside, workspace), threads) = (workspace(&[]), threads.build().unwrap());
+        workspace.write(&path("large"), &bytes).unwrap();
+        let hashing = threads.spawn(async move { workspace.state(&path("large")).unwrap() });
+        assert_eq!(threads.block_on(hashing).unwrap(), State::of(&bytes));
     }
 }
