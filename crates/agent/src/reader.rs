@@ -46,7 +46,7 @@ impl Reader<'_> {
         if ImageType::of(&bytes).is_some() {
             return self.image(path, &bytes).await.map(Content::Image);
         }
-        let vision = Vision::new(self.model, self.context);
+        let vision = Vision::new(self.model, Some(self.context));
         let sight = self.model.may_see_images().then_some(&vision as &dyn PageReader);
         let mut document = self.converter.convert_with(path.as_str(), &bytes, sight).await;
         if document.as_ref().is_err_and(|error| matches!(model_fault(error), Some(ModelError::NoVision { .. }))) {
@@ -91,15 +91,15 @@ fn for_model(image: cairn_convert::Image) -> Image {
     Image { media_type: image.format.media_type(), bytes: image.bytes.into() }
 }
 
-/// Reads scanned pages with a model, at a step's expense. Its errors are [`ModelError`]s.
+/// Reads scanned pages with a model, at the expense of a step if one asks. Its errors are [`ModelError`]s.
 pub struct Vision<'a> {
     model: &'a dyn ChatModel,
-    context: &'a StepContext,
+    context: Option<&'a StepContext>,
 }
 
 impl<'a> Vision<'a> {
     /// A reader that shows each page to `model` in a conversation of its own.
-    pub fn new(model: &'a dyn ChatModel, context: &'a StepContext) -> Self {
+    pub fn new(model: &'a dyn ChatModel, context: Option<&'a StepContext>) -> Self {
         Self { model, context }
     }
 }
@@ -113,6 +113,9 @@ impl PageReader for Vision<'_> {
     async fn read_page(&self, image: cairn_convert::Image) -> Result<String, ReaderError> {
         let message = Message::User { text: TRANSCRIPTION_PROMPT.into(), images: vec![for_model(image)] };
         let request = Request { messages: vec![message], ..Request::default() };
-        Ok(Relay::new(self.model, self.context).quiet().complete(&request).await?.text)
+        Ok(match self.context {
+            Some(context) => Relay::new(self.model, context).quiet().complete(&request).await?.text,
+            None => self.model.complete(&request, &cairn_model::Silent).await?.text,
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! Who stands at each position of a list, so that an element keeps its effects when the list shifts during a run.
 //!
 //! An element's seat is the hash of its item. The one exception is a revise, which rewords items: a new item then takes
-//! the seat of one that has gone from the same place in the list. The journal remembers the list for that.
+//! the seat of one that has gone and that it resembles, or else of one that has gone from the same place in the list. The
+//! journal remembers the list for that.
 
 use std::sync::{Arc, OnceLock};
 
@@ -16,6 +17,9 @@ use crate::pass::Shared;
 const SAMPLE: usize = 200;
 /// Where more pairs than this would have to be compared, items follow each other in order.
 const MOST_COMPARISONS: usize = 10_000;
+/// The share of pairs of letters from which one item is taken for a rewording of another, wherever it stands.
+const ALIKE: f64 = 0.5;
+const LISTS: &str = "lists";
 
 /// The items of a map that is keyed by position. It does no work until a step with an effect asks for a seat.
 #[derive(Debug)]
@@ -50,29 +54,59 @@ impl Lineup {
         &self.rows.get_or_init(|| self.arrange(pass, around))[index].seat
     }
 
+    /// Brings a list that this run has remembered up to date, although no effect may execute in this pass.
+    pub(crate) fn follow(&self, pass: &Shared, around: impl FnOnce() -> String) {
+        let lists = WorkspacePath::in_journals(&[pass.journal.workflow(), LISTS]);
+        if pass.preview.is_none() && pass.workspace.metadata(&lists).is_some() {
+            let around = around();
+            if self.remembered(pass, &around).is_some() {
+                self.rows.get_or_init(|| self.arrange(pass, &around));
+            }
+        }
+    }
+
     fn arrange(&self, pass: &Shared, around: &str) -> Vec<Row> {
         let mut rows = rows(&self.items);
         let Some(revisions) = pass.gates.revisions_in(&pass.run.id) else { return rows };
-        let name = format!("{}.json", Fingerprint::of([&self.map, "\0", around].concat()).short(16));
-        let path = WorkspacePath::in_journals(&[pass.journal.workflow(), "lists", &name]);
-        if let Some(earlier) = pass.journal.read_file::<Remembered>(&path).filter(|it| it.run == pass.run.id) {
+        if let Some(earlier) = self.remembered(pass, around) {
             carry_seats(&earlier.rows, &mut rows, revisions > earlier.revisions);
         }
         let now = Remembered { run: pass.run.id.clone(), revisions, rows };
-        // A fault of the disk is reported by the step, when it writes its entry.
-        let _ = pass.journal.refresh_file(&path, &now);
+        if pass.preview.is_none() {
+            // A fault of the disk is reported by the next step that writes an entry.
+            let _ = pass.journal.refresh_file(&self.path(pass, around), &now);
+        }
         now.rows
+    }
+
+    fn remembered(&self, pass: &Shared, around: &str) -> Option<Remembered> {
+        pass.journal.read_file(&self.path(pass, around)).filter(|list: &Remembered| list.run == pass.run.id)
+    }
+
+    fn path(&self, pass: &Shared, around: &str) -> WorkspacePath {
+        let name = format!("{}.json", Fingerprint::of([&self.map, "\0", around].concat()).short(16));
+        WorkspacePath::in_journals(&[pass.journal.workflow(), LISTS, &name])
     }
 }
 
 fn rows(items: &[Value]) -> Vec<Row> {
     let mut twins = FxHashMap::<Fingerprint, usize>::default();
     let row = |item| {
-        let (hash, text) = (Fingerprint::of_json(item), item.to_string());
+        let (hash, text) = (Fingerprint::of_json(item), wording(item));
         let mark = format!("{}-{}", hash.short(24), twins.entry(hash).and_modify(|count| *count += 1).or_default());
         Row { seat: mark.clone(), mark, sample: text[..text.floor_char_boundary(SAMPLE)].to_owned() }
     };
     items.iter().map(row).collect()
+}
+
+/// The values in an item. The names of its fields would make any two items alike.
+fn wording(item: &Value) -> String {
+    match item {
+        Value::String(text) => text.clone(),
+        Value::Array(values) => values.iter().map(wording).collect(),
+        Value::Object(fields) => fields.values().map(wording).collect(),
+        other => other.to_string(),
+    }
 }
 
 fn carry_seats(old: &[Row], new: &mut [Row], was_revised: bool) {
@@ -80,11 +114,8 @@ fn carry_seats(old: &[Row], new: &mut [Row], was_revised: bool) {
     let mut forebears: Vec<Option<&Row>> = new.iter().map(|row| known.get(&*row.mark).copied()).collect();
     if was_revised {
         let staying = forebears.iter().flatten().map(|row| &*row.mark).collect();
-        let gone = gaps(old, &staying);
-        for (place, come) in gaps(new, &staying) {
-            for (from, to) in gone.get(&place).map(|gone| pairs(old, gone, new, &come)).unwrap_or_default() {
-                forebears[to] = Some(&old[from]);
-            }
+        for (from, to) in rewordings(old, new, &staying) {
+            forebears[to] = Some(&old[from]);
         }
     }
     let taken: FxHashSet<&str> = forebears.iter().flatten().map(|row| &*row.seat).collect();
@@ -101,33 +132,40 @@ fn carry_seats(old: &[Row], new: &mut [Row], was_revised: bool) {
     }
 }
 
-/// The indices of the rows that are not in both lists, by the mark of the last row before them that is.
-fn gaps<'a>(rows: &[Row], staying: &FxHashSet<&'a str>) -> FxHashMap<&'a str, Vec<usize>> {
-    let (mut gaps, mut place) = (FxHashMap::<_, Vec<_>>::default(), "");
-    for (index, row) in rows.iter().enumerate() {
-        match staying.get(&*row.mark) {
-            Some(mark) => place = mark,
-            None => gaps.entry(place).or_default().push(index),
+/// Which row that has gone became which that has come: the most alike first, and equally alike ones in order.
+fn rewordings(old: &[Row], new: &[Row], staying: &FxHashSet<&str>) -> Vec<(usize, usize)> {
+    let (gone, come) = (changed(old, staying), changed(new, staying));
+    if gone.len().saturating_mul(come.len()) > MOST_COMPARISONS {
+        let mut gaps = FxHashMap::<_, Vec<_>>::default();
+        gone.into_iter().rev().for_each(|(from, gap)| gaps.entry(gap).or_default().push(from));
+        return come.into_iter().filter_map(|(to, gap)| Some((gaps.get_mut(gap)?.pop()?, to))).collect();
+    }
+    let mut candidates = Vec::new();
+    for &(from, old_gap) in &gone {
+        for &(to, new_gap) in &come {
+            let likeness = strsim::sorensen_dice(&old[from].sample, &new[to].sample);
+            if likeness >= ALIKE || old_gap == new_gap {
+                candidates.push((likeness, from, to));
+            }
         }
     }
-    gaps
-}
-
-/// Which row that has gone became which that has come: the most alike first, and equally alike ones in order.
-fn pairs(old: &[Row], gone: &[usize], new: &[Row], come: &[usize]) -> Vec<(usize, usize)> {
-    if gone.len().saturating_mul(come.len()) > MOST_COMPARISONS {
-        return gone.iter().copied().zip(come.iter().copied()).collect();
-    }
-    let scored = |from: usize, to: usize| (strsim::sorensen_dice(&old[from].sample, &new[to].sample), from, to);
-    let mut all: Vec<_> = gone.iter().flat_map(|&from| come.iter().map(move |&to| scored(from, to))).collect();
-    all.sort_by(|left, right| right.0.total_cmp(&left.0));
+    candidates.sort_by(|left, right| right.0.total_cmp(&left.0));
     let mut pairs: Vec<(usize, usize)> = Vec::new();
-    for (_, from, to) in all {
+    for (_, from, to) in candidates {
         if pairs.iter().all(|pair| pair.0 != from && pair.1 != to) {
             pairs.push((from, to));
         }
     }
     pairs
+}
+
+/// The index of each row that is not in both lists, with its gap: the mark of the last row before it that is.
+fn changed<'a>(rows: &'a [Row], staying: &FxHashSet<&str>) -> Vec<(usize, &'a str)> {
+    let (mut changed, mut gap) = (Vec::new(), "");
+    for (index, row) in rows.iter().enumerate() {
+        if staying.contains(&*row.mark) { gap = &row.mark } else { changed.push((index, gap)) }
+    }
+    changed
 }
 
 #[cfg(test)]
@@ -147,6 +185,8 @@ mod tests {
             ("pump fan", "valve fan", true, &[Some(0), Some(1)]),
             ("pump fan", "fan valve", true, &[Some(1), None]),
             ("pump fan", "valve fans pumps", true, &[None, Some(1), Some(0)]),
+            ("pump fan", "fan pumps", true, &[Some(1), Some(0)]),
+            ("pump fan", "valve fan pumps", true, &[None, Some(1), Some(0)]),
             ("pump pump", "fan pump pump pump", true, &[None, Some(0), Some(1), None]),
         ] {
             let (old, mut new) = (list(before), list(after));
@@ -154,6 +194,14 @@ mod tests {
             let origins: Vec<_> = new.iter().map(|row| old.iter().position(|it| it.seat == row.seat)).collect();
             assert_eq!(origins, expected, "{before} became {after}");
         }
+    }
+
+    #[test]
+    fn the_rewordings_of_a_long_list_follow_in_order() {
+        let numbered = |word| (0..200).map(|number| format!("{word}{number}")).collect::<Vec<_>>().join(" ");
+        let (old, mut new) = (list(&numbered("old")), list(&numbered("new")));
+        carry_seats(&old, &mut new, true);
+        assert!(old.iter().zip(&new).all(|(old, new)| old.seat == new.seat));
     }
 
     #[test]

@@ -33,6 +33,11 @@ impl Frame {
         self.steps.read().iter().cloned().collect()
     }
 
+    /// The seat of the element in which the map stands.
+    fn around(&self, pass: &Shared) -> String {
+        self.outer.as_ref().map(|outer| outer.seated(pass, outer.key.text())).unwrap_or_default()
+    }
+
     /// Code does not declare its steps; each joins when an element first reaches it.
     pub fn admit(&self, step: &Arc<str>) {
         if !self.holds(step) {
@@ -75,7 +80,7 @@ impl Element {
         let Some(lineup) = lineup else {
             return outer.as_ref().map_or_else(|| key.to_owned(), |outer| outer.seated(pass, key));
         };
-        let around = outer.as_ref().map(|outer| outer.seated(pass, outer.key.text())).unwrap_or_default();
+        let around = self.frame.around(pass);
         let within = key.strip_prefix(&**self.key.text()).unwrap_or(key);
         format!("{around}#{}{within}", lineup.seat(pass, &around, self.index))
     }
@@ -170,6 +175,7 @@ impl Scope {
         let outer = self.element.clone();
         let frame =
             Arc::new(Frame { name, phase, stable_keys, lineup, outer, steps: known, unchecked: Mutex::default() });
+        frame.lineup.iter().for_each(|lineup| lineup.follow(&self.pass, || frame.around(&self.pass)));
         if let Some(phase) = &frame.phase {
             self.pass.enter_phase(phase, self.element.is_some());
             self.emit(Event::MapStarted {

@@ -16,6 +16,7 @@ mod error;
 mod names;
 mod prepared;
 mod search;
+mod sight;
 
 use std::sync::Arc;
 
@@ -24,13 +25,14 @@ use cairn_model::Embedder;
 use cairn_store::Database;
 
 pub use access::Role;
-pub use capabilities::{Principal, Sight};
+pub use capabilities::Principal;
 pub use cards::{Card, CardDraft};
 pub use collections::{Collection, Member};
 pub use documents::{Document, Filed, FilingAction, LARGEST_FILE, Upload, Version, admit_size};
 pub use effects::{Entity, entity_type_key};
 pub use error::{ErrorKind, KnowledgeError, Result};
 pub use search::{Found, Fragment, Hit, Method, Search, copy_indexes};
+pub use sight::Sight;
 
 /// The knowledge base of one data folder. Clones share it.
 #[derive(Clone)]
@@ -39,6 +41,7 @@ pub struct Knowledge {
     converter: Converter,
     index: Arc<dyn search::Index>,
     vectors: Option<Arc<search::Vectors>>,
+    sight: Option<Arc<dyn Sight>>,
 }
 
 impl Knowledge {
@@ -46,7 +49,13 @@ impl Knowledge {
     pub fn new(database: Database, converter: Converter, embedder: Option<Arc<dyn Embedder>>) -> Self {
         let index = search::index_for(database.dialect());
         let vectors = embedder.map(|embedder| search::Vectors::new(database.clone(), index.clone(), embedder));
-        Self { database, converter, index, vectors }
+        Self { database, converter, index, vectors, sight: None }
+    }
+
+    /// The same knowledge base, with a model for what has no text to extract.
+    #[must_use]
+    pub fn seeing_with(&self, sight: Arc<dyn Sight>) -> Self {
+        Self { sight: Some(sight), ..self.clone() }
     }
 
     /// The same knowledge base, reached through another handle to its database, such as one under a lease.

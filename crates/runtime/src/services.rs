@@ -33,9 +33,9 @@ impl Shared {
         Self { converter, credentials: Credentials::default() }
     }
 
-    pub fn knowledge(&self, database: &Database, models: &Models) -> Result<Knowledge> {
+    pub fn knowledge(&self, database: &Database, models: &Arc<Models>) -> Result<Knowledge> {
         let embedder = models.embedder().map_err(|error| RuntimeError::Invalid(error.to_string()))?;
-        Ok(Knowledge::new(database.clone(), self.converter.clone(), embedder))
+        Ok(Knowledge::new(database.clone(), self.converter.clone(), embedder).seeing_with(ModelSight::of(models)))
     }
 }
 
@@ -45,15 +45,29 @@ pub(crate) struct Outfit {
     pub skills: Skills,
 }
 
-/// Reads scans and photographs with the run's model, if it may be able to.
+/// Reads scans and photographs with the default model, if it may be able to.
 struct ModelSight {
     models: Arc<Models>,
     model: OnceLock<Option<Arc<dyn ChatModel>>>,
 }
 
+impl ModelSight {
+    fn of(models: &Arc<Models>) -> Arc<Self> {
+        Arc::new(Self { models: models.clone(), model: OnceLock::new() })
+    }
+
+    fn model(&self) -> Option<&dyn ChatModel> {
+        self.model.get_or_init(|| self.models.chat(None).ok()).as_deref()
+    }
+}
+
 impl Sight for ModelSight {
-    fn reader<'a>(&'a self, context: &'a StepContext) -> Option<Box<dyn PageReader + 'a>> {
-        let model = self.model.get_or_init(|| self.models.chat(None).ok()).as_deref()?;
+    fn name(&self) -> &str {
+        self.model().map_or("", ChatModel::name)
+    }
+
+    fn reader<'a>(&'a self, context: Option<&'a StepContext>) -> Option<Box<dyn PageReader + 'a>> {
+        let model = self.model()?;
         model.may_see_images().then(|| Box::new(Vision::new(model, context)) as _)
     }
 }
@@ -87,8 +101,7 @@ impl Runtime {
         profile: &Profile,
         trusted: bool,
     ) -> (Arc<Assistant>, Services) {
-        let sight = ModelSight { models: assistant.models.clone(), model: OnceLock::new() };
-        let capabilities = self.knowledge().capabilities_with(principal, Some(Arc::new(sight)));
+        let capabilities = self.knowledge().seeing_with(ModelSight::of(&assistant.models)).capabilities(principal);
         let packages = Packages::new(&profile.packages, profile.folder.as_deref().unwrap_or(Path::new("")));
         assistant.extra_tools.extend(packages.tools());
         skills.equip(&mut assistant);

@@ -68,3 +68,13 @@ fn sharing_names_a_user_who_does_not_exist() {
     assert_holds(&folder.exits(1, &["kb", "share", "notes", "nobody"]).err, &["nobody"]);
     assert_eq!(texts(&folder.json(0, &["kb", "share", "notes"])["members"], "role"), ["owner"]);
 }
+
+#[test]
+fn a_scan_that_is_added_by_hand_is_read_by_the_model() {
+    let folder = Folder::new();
+    folder.model.on("/chat/completions", ["The turbine failed."]);
+    folder.exits(0, &["kb", "create", "notes"]);
+    folder
+        .exits(0, &["kb", "add", "notes", concat!(env!("CARGO_MANIFEST_DIR"), "/../convert/tests/fixtures/scan.pdf")]);
+    assert_holds(&folder.exits(0, &["kb", "search", "notes", "turbine"]).out, &["scan.pdf"]);
+}

@@ -19,6 +19,7 @@ pub(super) enum Stale {
     Uncached,
     Untraced,
     Misfit,
+    Shifted,
     Changed(WorkspacePath),
     Appeared(WorkspacePath),
     Vanished(WorkspacePath),
@@ -44,6 +45,7 @@ impl fmt::Display for Stale {
             Self::Uncached => write!(out, "it is not cached from run to run"),
             Self::Untraced => write!(out, "what it used could not be traced"),
             Self::Misfit => write!(out, "its edited result does not fit its outputs"),
+            Self::Shifted => write!(out, "another item now stands in its position"),
             Self::Changed(path) => write!(out, "`{path}` changed"),
             Self::Appeared(path) => write!(out, "`{path}` appeared"),
             Self::Vanished(path) => write!(out, "`{path}` was deleted"),
@@ -82,10 +84,16 @@ impl<W: Work> Question<'_, W> {
         Ok(match () {
             () if !policy.cache && !is_this_run => Some(Stale::Uncached),
             () if entry.untraced && !is_this_run => Some(Stale::Untraced),
+            () if is_this_run && self.has_shifted(entry) => Some(Stale::Shifted),
             () if !self.work.accepts(&entry.result) => Some(Stale::Misfit),
             () if !self.work.still_holds(&self.pass.services, &entry.result).await? => Some(Stale::EffectGone),
             () => None,
         })
+    }
+
+    fn has_shifted(&self, entry: &Entry) -> bool {
+        let both = entry.seat.as_ref().zip(self.position.element.as_ref());
+        both.is_some_and(|(seat, element)| *seat != element.seated(self.pass, &entry.key))
     }
 
     /// The first thing that the step was given or used, and that has changed since.

@@ -64,6 +64,8 @@ pub struct Policy {
     pub accumulates: bool,
     /// How many revision notes of this run it must have answered.
     pub revisions: usize,
+    /// Whether its result belongs to its element's item, so that another item in the same position cannot reuse it.
+    pub is_personal: bool,
 }
 
 impl Policy {
@@ -80,7 +82,7 @@ impl Policy {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { cache: true, timeout: None, takes_slot: false, accumulates: false, revisions: 0 }
+        Self { cache: true, timeout: None, takes_slot: false, accumulates: false, revisions: 0, is_personal: false }
     }
 }
 
@@ -207,6 +209,7 @@ impl Scope {
         entry.ingredients = due.ingredients.abridged();
         entry.used = std::mem::take(&mut record.dependencies);
         entry.untraced = record.untraceable;
+        entry.seat = policy.is_personal.then(|| context.seat()).flatten();
         entry.answered = (policy.revisions > 0).then_some(policy.revisions);
         let committing = async {
             entry.result = performed?;

@@ -23,7 +23,9 @@ impl Work for CapabilityWork {
     }
 
     fn policy(&self) -> Policy {
-        Policy::default()
+        // Any other effect is the same for the same arguments, whoever asks for it.
+        let is_personal = self.arguments.get("on_duplicate").is_some_and(|choice| choice == "create_new");
+        Policy { is_personal, ..Policy::default() }
     }
 
     fn accepts(&self, result: &Value) -> bool {

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use cairn_convert::PageReader;
 use cairn_engine::{Capabilities, Fields, StepContext, StepError};
 use cairn_store::{Actor, ItemId, RunId, Transaction};
 use cairn_workspace::WorkspacePath;
@@ -22,7 +21,7 @@ use crate::access::Rights;
 use crate::changes::Author;
 use crate::documents::{self, Claims, Gathering};
 use crate::effects::{Cause, entities, messages, step_names};
-use crate::{Knowledge, KnowledgeError, Result, Role, Upload, cards};
+use crate::{Knowledge, KnowledgeError, Result, Role, Upload, cards, sight};
 
 /// On whose behalf capabilities are called. The caller has checked that `actor` may use `item`.
 #[derive(Debug, Clone)]
@@ -39,19 +38,12 @@ pub struct Principal {
     pub date: Option<Date>,
 }
 
-/// Lends a step the run's vision model, with which scans and photographs can be filed.
-pub trait Sight: Send + Sync {
-    /// A reader that charges `context` and fails with a [`cairn_model::ModelError`]; none if the model cannot see.
-    fn reader<'a>(&'a self, context: &'a StepContext) -> Option<Box<dyn PageReader + 'a>>;
-}
-
 struct Session {
     knowledge: Knowledge,
     rights: Rights,
     item: ItemId,
     run: Option<RunId>,
     date: Option<Date>,
-    sight: Option<Arc<dyn Sight>>,
     claims: Claims,
     gathering: Gathering,
     receipts: Receipts,
@@ -63,11 +55,6 @@ impl Knowledge {
     /// The capabilities and knowledge tools for one pass of a run, one chat turn or one request. They remember what
     /// they have seen, so make new ones each time.
     pub fn capabilities(&self, principal: Principal) -> Arc<dyn Capabilities> {
-        self.capabilities_with(principal, None)
-    }
-
-    /// As [`capabilities`](Self::capabilities), with a vision model for what has no text to extract.
-    pub fn capabilities_with(&self, principal: Principal, sight: Option<Arc<dyn Sight>>) -> Arc<dyn Capabilities> {
         let Principal { actor, editor, item, run, date } = principal;
         let (claims, gathering, receipts, knows_effects) = Default::default();
         Arc::new(Session {
@@ -76,7 +63,6 @@ impl Knowledge {
             item,
             run,
             date,
-            sight,
             claims,
             gathering,
             receipts,
@@ -143,6 +129,9 @@ impl Capabilities for Session {
         workflow: &str,
         is_earlier: &(dyn for<'a> Fn(&'a str) -> bool + Send + Sync),
     ) -> Result<String, StepError> {
+        if resource == sight::RESOURCE {
+            return Ok(self.knowledge.sight.as_ref().map_or("", |sight| sight.name()).to_owned());
+        }
         Ok(self.version_of(resource, workflow, is_earlier).await?)
     }
 
@@ -174,17 +163,15 @@ impl Session {
         self.date.unwrap_or_else(|| ZonedDateTime::now().date())
     }
 
-    fn reader<'a>(&'a self, context: &'a StepContext) -> Option<Box<dyn PageReader + 'a>> {
-        self.sight.as_ref()?.reader(context)
-    }
-
     async fn ingest(&self, call: Ingest, context: &StepContext) -> Result<Fields, StepError> {
         let path: WorkspacePath = call.path.parse()?;
         let bytes = read_document(&path, context)?;
         let upload = Upload { collection: call.collection, path, bytes, digest: call.digest, replace: call.replace };
-        let (author, claims, reader) = (self.author(Some(context)), self.claims.clone(), self.reader(context));
+        let (author, claims) = (self.author(Some(context)), self.claims.clone());
         self.knows_effects.store(true, Ordering::Relaxed);
-        fields(self.knowledge.file(author, upload, claims, &self.gathering, reader.as_deref()).await?)
+        let filed = self.knowledge.file(author, upload, claims, &self.gathering, Some(context)).await?;
+        note_unread(&filed.unread_pages, context).await?;
+        fields(filed)
     }
 
     async fn effect<Call: DeserializeOwned + Send + 'static, Outcome: Serialize + Send + 'static>(
@@ -207,6 +194,11 @@ impl Session {
 fn read_document(path: &WorkspacePath, context: &StepContext) -> Result<Vec<u8>, StepError> {
     documents::admit_size(path.as_str(), context.trace().size(path)?)?;
     Ok(context.trace().read(path)?)
+}
+
+/// Another model may be able to read what this one could not.
+async fn note_unread(pages: &[u32], context: &StepContext) -> Result<(), StepError> {
+    if pages.is_empty() { Ok(()) } else { context.depend_on(sight::RESOURCE).await }
 }
 
 fn parse<T: DeserializeOwned>(arguments: &Fields) -> Result<T> {

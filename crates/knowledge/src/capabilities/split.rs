@@ -4,7 +4,7 @@ use cairn_engine::{Fields, StepContext, StepError};
 use cairn_workspace::WorkspacePath;
 use serde::Deserialize;
 
-use super::{Session, field, read_document};
+use super::{Session, field, note_unread, read_document};
 use crate::{KnowledgeError, documents};
 
 /// In bytes: about 1,500 tokens, of English or of Chinese.
@@ -20,8 +20,9 @@ pub(super) struct Split {
 impl Session {
     pub(super) async fn split(&self, call: Split, context: &StepContext) -> Result<Fields, StepError> {
         let (path, folder): (WorkspacePath, WorkspacePath) = (call.path.parse()?, call.to.parse()?);
-        let (bytes, reader) = (read_document(&path, context)?, self.reader(context));
-        let text = self.knowledge.convert(path.as_str(), &bytes, reader.as_deref()).await?.into_labelled_text();
+        let document = self.knowledge.convert(path.as_str(), &read_document(&path, context)?, Some(context)).await?;
+        note_unread(&document.unread_pages, context).await?;
+        let text = document.into_labelled_text();
         let parts = documents::pieces(&text, call.size.unwrap_or(USUAL_SIZE), 0);
         if parts.is_empty() {
             return Err(KnowledgeError::NoText(path.to_string()).into());

@@ -8,6 +8,7 @@ use sea_query::{Expr, ExprTrait, Order, Query};
 use serde::{Deserialize, Serialize};
 
 use super::pieces;
+use super::records::Record;
 use crate::prepared::Prepared;
 use crate::search::Index;
 
@@ -18,7 +19,9 @@ const OVERLAP: usize = 48;
 /// A longer text is cut off the async threads.
 const QUICK: usize = 64 << 10;
 
-#[derive(Serialize, Deserialize)]
+const DIGEST: &str = "digest";
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Chunk {
     place: Option<String>,
     text: String,
@@ -36,7 +39,7 @@ pub(super) async fn of_document(document: Document) -> Vec<Chunk> {
 pub(super) fn of_digest(digest: &str) -> impl Iterator<Item = Chunk> {
     pieces(digest, LENGTH, OVERLAP)
         .into_iter()
-        .map(|(_, text)| Chunk { place: Some("digest".to_owned()), text: text.to_owned() })
+        .map(|(_, text)| Chunk { place: Some(DIGEST.to_owned()), text: text.to_owned() })
 }
 
 fn cut(document: &Document) -> Vec<Chunk> {
@@ -112,4 +115,19 @@ pub(super) fn put(
         }
     }
     Ok(())
+}
+
+/// Searches a document by another reading of the same bytes, and says whether that differs. Its digest stays.
+pub(super) fn reread(
+    transaction: &Transaction<'_>,
+    index: &dyn Index,
+    document: &Record,
+    new: &[Chunk],
+) -> Result<bool> {
+    let old = take(transaction, index, &document.id)?;
+    let is_digest = |chunk: &&Chunk| chunk.place.as_deref() == Some(DIGEST);
+    let chunks: Vec<_> =
+        new.iter().filter(|chunk| !is_digest(chunk)).chain(old.chunks.iter().filter(is_digest)).cloned().collect();
+    put(transaction, index, document.collection, &document.id, &document.path, &chunks, &old)?;
+    Ok(chunks != old.chunks)
 }

@@ -87,6 +87,13 @@ impl Filing {
         let (mut own, elsewhere): (Vec<_>, Vec<_>) = filed.into_iter().partition(|each| each.collection == collection);
         let leaving = self.leaving(elsewhere, !own.is_empty());
 
+        let mut complete = |same: &Record| {
+            if content.may_say_more && chunks::reread(transaction, index, same, &content.chunks)? {
+                changed.add(collection, &self.author);
+            }
+            Result::Ok(())
+        };
+
         let (present, path) = match own.pop() {
             Some(own) => (Some(own), None),
             None => match records::at_path(transaction, collection, &source)? {
@@ -96,6 +103,7 @@ impl Filing {
                     if !self.replace && leaving.is_none() && other.latest.fingerprint == content.fingerprint =>
                 {
                     sharers::add(transaction, &other, &self.author)?;
+                    complete(&other)?;
                     return Ok(self.receipt(other.id, FilingAction::Unchanged, other.path, other.filing));
                 }
                 Some(other) if self.replace => (Some(other), None),
@@ -117,7 +125,10 @@ impl Filing {
                 changed.add(collection, &self.author);
                 return self.create(transaction, index, collection, (source, path), content);
             }
-            (Some(present), None) if holds(&present, &content) => (present, FilingAction::Unchanged, None),
+            (Some(present), None) if holds(&present, &content) => {
+                complete(&present)?;
+                (present, FilingAction::Unchanged, None)
+            }
             (Some(present), None) => {
                 let old = earlier::retire(transaction, index, &present.id, present.latest.version)?;
                 (present, FilingAction::Replaced, Some(old))

@@ -44,6 +44,7 @@ impl Gathering {
     fn join(&self, knowledge: &Knowledge, filing: Filing, content: Content) -> (Storing, usize) {
         let (mut open, bytes) = (self.0.lock(), content.bytes.len());
         if let Some(group) = open.as_mut().filter(|group| group.bytes + bytes <= MOST_BYTES)
+            && group.storing.peek().is_none()
             && let Some(waiting) = group.waiting.lock().as_mut().filter(|waiting| waiting.len() < MOST_FILES)
         {
             group.bytes += bytes;

@@ -8,7 +8,8 @@ mod pieces;
 mod records;
 mod sharers;
 
-use cairn_convert::PageReader;
+use cairn_convert::Kind;
+use cairn_engine::StepContext;
 use cairn_model::ModelError;
 use cairn_store::{Actor, ItemId, Page, Transaction, UserId};
 use cairn_workspace::{Fingerprint, WorkspacePath};
@@ -83,11 +84,13 @@ struct Content {
     fingerprint: String,
     digest: Option<String>,
     chunks: Vec<Chunk>,
+    /// Whether it may say more than an earlier reading of the same bytes, which had no model that could see.
+    may_say_more: bool,
 }
 
 impl Content {
     fn new(bytes: Vec<u8>, digest: Option<String>, chunks: Vec<Chunk>) -> Self {
-        Self { fingerprint: Fingerprint::of(&bytes).to_string(), bytes, digest, chunks }
+        Self { fingerprint: Fingerprint::of(&bytes).to_string(), bytes, digest, chunks, may_say_more: false }
     }
 }
 
@@ -200,10 +203,10 @@ impl Knowledge {
         upload: Upload,
         claims: Claims,
         gathering: &Gathering,
-        reader: Option<&dyn PageReader>,
+        context: Option<&StepContext>,
     ) -> Result<Filed> {
         let Upload { collection, path, bytes, digest, replace } = upload;
-        let (content, unread_pages) = self.read_file(path.as_str(), bytes, digest, reader).await?;
+        let (content, unread_pages) = self.read_file(path.as_str(), bytes, digest, context).await?;
         let filed =
             gathering.store(self, Filing { author, collection, source: path, replace, claims }, content).await?;
         Ok(Filed { unread_pages, ..filed })
@@ -216,14 +219,15 @@ impl Knowledge {
         Ok(())
     }
 
-    /// A file's text, with its scanned pages if `reader` can see.
+    /// A file's text, with its scanned pages if the model can see.
     pub(crate) async fn convert(
         &self,
         name: &str,
         bytes: &[u8],
-        reader: Option<&dyn PageReader>,
+        context: Option<&StepContext>,
     ) -> Result<cairn_convert::Document> {
-        Ok(match self.converter.convert_with(name, bytes, reader).await {
+        let reader = self.sight.as_ref().and_then(|sight| sight.reader(context));
+        Ok(match self.converter.convert_with(name, bytes, reader.as_deref()).await {
             // Some servers tell only when asked that their model cannot see. The pages with text are still worth having.
             Err(error) if matches!(vision_fault(&error), Some(ModelError::NoVision { .. })) => {
                 self.converter.convert(name, bytes).await?
@@ -238,19 +242,20 @@ impl Knowledge {
         name: &str,
         bytes: Vec<u8>,
         digest: Option<String>,
-        reader: Option<&dyn PageReader>,
+        context: Option<&StepContext>,
     ) -> Result<(Content, Vec<u32>)> {
         admit_size(name, bytes.len() as u64)?;
         let digest = digest.filter(|digest| !digest.trim().is_empty());
-        let mut document = self.convert(name, &bytes, reader).await?;
+        let mut document = self.convert(name, &bytes, context).await?;
         let unread_pages = std::mem::take(&mut document.unread_pages);
         // An empty sheet saved as CSV is all separators, and no search could find it.
         if document.text.chars().all(|each| each.is_whitespace() || each.is_ascii_punctuation()) {
             return Err(KnowledgeError::NoText(name.to_owned()));
         }
+        let may_say_more = document.kind == Kind::Pdf && unread_pages.is_empty();
         let mut chunks = chunks::of_document(document).await;
         chunks.extend(digest.iter().flat_map(|digest| chunks::of_digest(digest)));
-        Ok((Content::new(bytes, digest, chunks), unread_pages))
+        Ok((Content { may_say_more, ..Content::new(bytes, digest, chunks) }, unread_pages))
     }
 
     async fn stored(

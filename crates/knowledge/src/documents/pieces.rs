@@ -2,6 +2,8 @@
 
 use unicode_normalization::char::is_combining_mark;
 
+use crate::search::is_unspaced;
+
 /// What stands before a place where text could be cut, from the worst to the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Break {
@@ -26,8 +28,14 @@ pub(crate) fn pieces(text: &str, length: usize, overlap: usize) -> Vec<(usize, &
         }
         // A better break is worth a shorter piece, but not a heading on its own.
         let (kind, end) = best_break(text, (start + length / 3..=start + length).rev());
-        pieces.push((start, text[start..end].trim_end()));
-        start = if kind < Break::Sentence { best_break(text, end - overlap..=end).1 } else { end };
+        let piece = text[start..end].trim_end();
+        pieces.push((start, piece));
+        start = match kind {
+            // In a script without spaces, a line may end in the middle of a word.
+            Break::Line if piece.ends_with(is_unspaced) => text.ceil_char_boundary(end - overlap),
+            Break::Sentence | Break::Line | Break::Paragraph => end,
+            _ => best_break(text, end - overlap..=end).1,
+        };
     }
 }
 
@@ -76,6 +84,7 @@ mod tests {
             ("Title\n\nOne two three. Four five six seven", &["Title\n\nOne two three.", "Four five six seven"]),
             ("It is 1.5 (or so.) Two three four five", &["It is 1.5 (or so.)", "Two three four five"]),
             ("「良率下降。」研磨墊已經更換", &["「良率下降。」", "研磨墊已經更換"]),
+            ("這批晶圓的良\n率下降了很多", &["這批晶圓的良", "的良\n率下降了很多"]),
             ("one two three four five six seven eight", &["one two three four five six", "six seven eight"]),
             (&"e\u{301}".repeat(12), &[&"e\u{301}".repeat(10), &"e\u{301}".repeat(4)]),
         ] {

@@ -93,7 +93,5 @@ fn copy(transaction: &Transaction<'_>, index: &dyn Index, document: &Record, sha
     for (id, path) in [(&document.id, &document.path), (&id, &path)] {
         chunks::put(transaction, index, document.collection, id, path, &taken.chunks, &taken)?;
     }
-    let fingerprint = document.latest.fingerprint.clone();
-    let content = Content { bytes, fingerprint, digest, chunks: Vec::new() };
-    records::add_version(transaction, &id, 1, content, &sharer.author)
+    records::add_version(transaction, &id, 1, Content::new(bytes, digest, Vec::new()), &sharer.author)
 }

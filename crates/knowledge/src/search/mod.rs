@@ -23,7 +23,7 @@ pub use self::index::copy_indexes;
 pub(crate) use self::index::{Index, index_for};
 use self::query::Clause;
 pub use self::snippet::Fragment;
-pub(crate) use self::terms::is_dash;
+pub(crate) use self::terms::{is_dash, is_unspaced};
 pub(crate) use self::vectors::Vectors;
 use crate::access::Rights;
 use crate::{Knowledge, KnowledgeError, Result};

@@ -133,7 +133,7 @@ fn fold(cluster: &str) -> impl Iterator<Item = char> {
     cluster.nfkd().flat_map(char::to_lowercase).filter(move |character| !ignored(character)).nfc()
 }
 
-fn is_unspaced(character: char) -> bool {
+pub(crate) fn is_unspaced(character: char) -> bool {
     matches!(character,
         '\u{E00}'..='\u{EFF}' // Thai, Lao
         | '\u{3005}'..='\u{3007}' | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{312F}' // kana, bopomofo

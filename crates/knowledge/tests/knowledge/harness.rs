@@ -23,6 +23,7 @@ pub struct World {
     pub database: Database,
     pub admin: Actor,
     pub model: ScriptedModel,
+    pub model_name: Mutex<&'static str>,
     backing: Backing,
     folder: TempDir,
 }
@@ -41,7 +42,8 @@ impl World {
         let backing = Backing::new();
         let database = backing.database(folder.path());
         let knowledge = Knowledge::new(database.clone(), Converter::new(), None);
-        Self { knowledge, database, admin: Actor::first(), model: ScriptedModel::start(), backing, folder }
+        let (model, model_name) = (ScriptedModel::start(), Mutex::new("scripted"));
+        Self { knowledge, database, admin: Actor::first(), model, model_name, backing, folder }
     }
 
     /// The same data folder as another process would open it.
@@ -50,8 +52,14 @@ impl World {
         Knowledge::new(self.backing.database(self.folder.path()), Converter::new(), embedder)
     }
 
+    /// The knowledge base with the scripted model for its scans.
+    pub fn seeing(&self) -> Knowledge {
+        self.knowledge.seeing_with(Arc::new(Eyes(self.models(None).chat(None).unwrap())))
+    }
+
     fn models(&self, embedder: Option<&str>) -> Arc<Models> {
-        let (default, embedder) = ("openai:scripted".to_owned(), embedder.map(|name| format!("openai:{name}")));
+        let (default, embedder) =
+            (format!("openai:{}", self.model_name.lock()), embedder.map(|name| format!("openai:{name}")));
         Arc::new(Models::new(ModelSettings { default, url: Some(self.model.url()), embedder, ..Default::default() }))
     }
 
@@ -116,7 +124,11 @@ pub fn upload(collection: &str, path: &str, text: &str) -> Upload {
 struct Eyes(Arc<dyn ChatModel>);
 
 impl Sight for Eyes {
-    fn reader<'a>(&'a self, context: &'a StepContext) -> Option<Box<dyn PageReader + 'a>> {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn reader<'a>(&'a self, context: Option<&'a StepContext>) -> Option<Box<dyn PageReader + 'a>> {
         Some(Box::new(Vision::new(&*self.0, context)))
     }
 }
@@ -188,14 +200,17 @@ impl Item<'_> {
     pub async fn pass(&self, run: &str, steps: &[Value]) -> Ran {
         let plan = compile(&json!({"steps": steps}).to_string(), &Environment::new("w")).unwrap().plan;
         let (actor, editor, item) = (self.user.clone(), self.editor.clone(), self.id.clone());
-        let sight = Arc::new(Eyes(self.world.models(None).chat(None).unwrap()));
+        let knowledge = self.world.seeing();
         let services = Services {
             agent: Arc::new(Assistant::new(AssistantSettings::new(self.world.models(None)))),
             sandbox: Arc::new(LocalSandbox::new(Default::default())),
-            capabilities: self.world.knowledge.capabilities_with(
-                Principal { actor, editor, item, run: Some(run.into()), date: Some(self.date) },
-                Some(sight),
-            ),
+            capabilities: knowledge.capabilities(Principal {
+                actor,
+                editor,
+                item,
+                run: Some(run.into()),
+                date: Some(self.date),
+            }),
         };
         let errors = Arc::new(Mutex::new(Vec::new()));
         let sink = errors.clone();

@@ -32,6 +32,27 @@ async fn without_vision_the_pages_with_text_are_filed_and_the_rest_are_named() {
 }
 
 #[tokio::test]
+async fn pages_that_were_left_unread_are_read_by_the_next_model() {
+    for is_same_item in [true, false] {
+        let world = World::new().await;
+        let (first, second) = (world.item().await, world.item().await);
+        let steps = [ingest("notes", "p.pdf"), call("cut", "split_document", json!({"path": "p.pdf", "to": "parts"}))];
+        world.model.on(CHAT, [Raw::error(400, "image input is not supported")]);
+        [&first, &second].into_iter().for_each(|item| item.add_sample_as("part-scanned.pdf", "p.pdf"));
+        first.run(&steps).await;
+        assert_eq!(first.run(&steps).await, 0);
+
+        *world.model_name.lock() = "sighted";
+        world.model.on(CHAT, ["The zeppelin failed."]);
+        let item = if is_same_item { &first } else { &second };
+        assert_eq!(item.run(&steps).await, 2);
+        assert_eq!(world.search("notes", "zeppelin").await, ["p.pdf"]);
+        assert!(item.read("parts/0001.md").contains("zeppelin"));
+        assert_eq!(item.run(&steps).await, 0);
+    }
+}
+
+#[tokio::test]
 async fn a_scanned_version_is_restored_with_what_the_model_read() {
     let world = World::new().await;
     let item = world.item().await;

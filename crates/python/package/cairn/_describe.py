@@ -21,10 +21,24 @@ def stand_in(item: object) -> object:
     """What the engine is told of a map's item: text as it is, and of anything else enough to know it again."""
     if isinstance(item, str | os.PathLike):
         return item
-    # An object without a `repr` of its own shows only its address, which is another in each pass.
-    shown = repr(item)
-    description = b"" if shown.startswith("<") else shown.encode(errors="replace")
+    description = _shown(item, depth=4).encode(errors="replace")
     return [description[:200].decode(errors="ignore"), len(description), zlib.crc32(description)]
+
+
+def _shown(value: object, depth: int) -> str:
+    """Its `repr`, or what it holds if that shows an address, which is another in each pass."""
+    try:
+        shown = repr(value)
+    except Exception:
+        shown = object.__repr__(value)
+    if " at 0x" not in shown or isinstance(value, str):
+        return shown
+    if isinstance(value, dict | list | tuple):
+        members = _members(value)
+    else:
+        names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
+        members = [getattr(value, name, None) for name in names]
+    return " ".join(_shown(member, depth - 1) for member in members) if depth else ""
 
 
 def _parts(value: object, seen: dict[int, object]) -> Iterator[str]:
