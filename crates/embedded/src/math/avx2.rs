@@ -55,15 +55,22 @@ impl Avx2 {
     }
 }
 
+/// Asks for the same `pair` of a later block.
+#[inline]
+#[target_feature(enable = "sse")]
+pub(super) fn prefetch(block: &WeightBlock, pair: usize) {
+    let ahead = std::ptr::from_ref(block).wrapping_add(PREFETCH).cast::<i8>();
+    _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(pair * size_of::<WeightBlock>() / (BLOCK / 2)));
+}
+
 #[target_feature(enable = "avx2,fma,f16c")]
 fn multiply_rows<const N: usize>(panel: &[WeightBlock], input: &[InputBlock], output: &mut [[f32; LANES]]) {
     let rows: [&[InputBlock]; N] = std::array::from_fn(|row| &input[row * panel.len()..][..panel.len()]);
     let mut totals = [[_mm256_setzero_ps(); 2]; N];
     for (index, block) in panel.iter().enumerate() {
-        let ahead = std::ptr::from_ref(block).wrapping_add(PREFETCH).cast::<i8>();
         let mut sums = [[_mm256_setzero_si256(); 2]; N];
         for pair in 0..BLOCK / 2 {
-            _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(pair * size_of::<WeightBlock>() / (BLOCK / 2)));
+            prefetch(block, pair);
             let [low, high]: [__m128i; 2] = cast(block.pairs[pair]);
             let weights = [_mm256_cvtepi8_epi16(low), _mm256_cvtepi8_epi16(high)];
             for row in 0..N {

@@ -128,7 +128,9 @@ impl Matrix {
             .with_min_len(TASK.div_ceil(input.0.len() * BLOCK * LANES))
             .for_each(|(output, panel)| {
                 #[cfg(target_arch = "x86_64")]
-                if let Some(avx2) = super::avx2::Avx2::detect() {
+                if let Some(vnni) = super::vnni::Vnni::detect() {
+                    return vnni.multiply_panel(panel, &input.0, output);
+                } else if let Some(avx2) = super::avx2::Avx2::detect() {
                     return avx2.multiply_panel(panel, &input.0, output);
                 }
                 multiply_panel(panel, &input.0, output);
@@ -203,11 +205,18 @@ mod tests {
     fn every_kernel_gives_the_same_bits() {
         let mut random = fastrand::Rng::with_seed(2);
         let matrix = quantise(&random_values(&mut random, LANES * 96), 96);
-        for rows in 1..10 {
+        for rows in 1..26 {
             let input = Input::new(&random_values(&mut random, rows * 96));
             let mut portable = vec![[0.0; LANES]; rows];
             multiply_panel(matrix.blocks(), &input.0, &mut portable);
             assert_eq!(matrix.multiply(&input), portable.as_flattened());
+            // Where there is a wider kernel, that was the one just tried.
+            #[cfg(target_arch = "x86_64")]
+            if let Some(avx2) = crate::math::avx2::Avx2::detect() {
+                let mut output = vec![[0.0; LANES]; rows];
+                avx2.multiply_panel(matrix.blocks(), &input.0, &mut output);
+                assert_eq!(output, portable);
+            }
         }
     }
 }

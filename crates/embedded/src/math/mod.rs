@@ -8,8 +8,10 @@ pub mod attention;
 mod avx2;
 pub mod functions;
 pub mod matrix;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
-/// The `f32` values that inner loops treat as one: two AVX2 registers, or four of NEON.
+/// The `f32` values that inner loops treat as one: one AVX-512 register, two of AVX2 or four of NEON.
 pub const LANES: usize = 16;
 
 /// Runs `work` compiled for the widest vectors that this processor has.
@@ -18,7 +20,9 @@ pub const LANES: usize = 16;
 #[inline(always)]
 fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if let Some(avx2) = avx2::Avx2::detect() {
+    if let Some(vnni) = vnni::Vnni::detect() {
+        return vnni.run(work);
+    } else if let Some(avx2) = avx2::Avx2::detect() {
         return avx2.run(work);
     }
     work()
