@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cairn_agent::{Assistant, AssistantSettings};
 use cairn_engine::{Services, StepContext};
@@ -15,11 +15,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tempfile::TempDir;
 
 use crate::corpus::Corpus;
-use crate::{COLLECTION, Result, open, processor_time};
+use crate::{COLLECTION, Result, open};
 
 const DOCUMENTS: usize = 10_000;
 /// As many as a map has under way by default.
 const AT_ONCE: usize = 16;
+const ROUNDS: usize = 5;
 
 pub async fn run() -> Result {
     // Bare FTS5 takes a Chinese sentence for one word, where Cairn indexes each character and pair.
@@ -38,26 +39,35 @@ async fn measure(language: &str, has_chinese: bool) -> Result {
     for (number, text) in texts.iter().enumerate() {
         std::fs::write(files.path().join(format!("{number}.md")), text)?;
     }
-    println!("{:<40} seconds  processor", format!("{DOCUMENTS} x 400 bytes, {language}"));
+    println!("{DOCUMENTS} x 400 bytes, {language}; seconds, the median of {ROUNDS}\nat once  bare FTS5  Cairn  ratio");
     let only = std::env::args().nth(2).map(|text| text.parse()).transpose()?;
     for at_once in only.map_or(vec![1, AT_ONCE, DOCUMENTS], |only| vec![only]) {
-        report(&format!("bare FTS5, {at_once} to a commit"), async || bare(&texts, at_once)).await?;
-        let (knowledge, _folder) = open(None).await?;
-        let context = &context(&knowledge, files.path())?;
-        let ingest = async |number: usize| {
-            let arguments = [("collection", COLLECTION.to_owned()), ("path", format!("{number}.md"))];
-            let arguments = arguments.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
-            context.call("ingest_to_collection", &arguments).await.map(drop)
-        };
-        let file = async || {
-            stream::iter(0..DOCUMENTS).map(ingest).buffer_unordered(at_once).try_collect::<()>().await?;
-            // A search makes the index take in its last batch.
-            knowledge.search(&Actor::first(), &Search::new(Some(COLLECTION), "0")).await?;
-            Ok(())
-        };
-        report(&format!("Cairn, {at_once} at once"), file).await?;
+        let mut rounds = Vec::new();
+        for _ in 0..ROUNDS {
+            rounds.push([bare(&texts, at_once)?, file(files.path(), at_once).await?]);
+        }
+        let [bare, cairn] = [0, 1].map(|side| {
+            rounds.sort_by_key(|round| round[side]);
+            rounds[ROUNDS / 2][side].as_secs_f64()
+        });
+        println!("{at_once:>7} {bare:>10.2} {cairn:>6.2} {:>6.1}", cairn / bare);
     }
     Ok(())
+}
+
+async fn file(folder: &Path, at_once: usize) -> Result<Duration> {
+    let (knowledge, _data) = open(None).await?;
+    let context = &context(&knowledge, folder)?;
+    let ingest = async |number: usize| {
+        let arguments = [("collection", COLLECTION.to_owned()), ("path", format!("{number}.md"))];
+        let arguments = arguments.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
+        context.call("ingest_to_collection", &arguments).await.map(drop)
+    };
+    let started = Instant::now();
+    stream::iter(0..DOCUMENTS).map(ingest).buffer_unordered(at_once).try_collect::<()>().await?;
+    // A search makes the index take in its last batch.
+    knowledge.search(&Actor::first(), &Search::new(Some(COLLECTION), "0")).await?;
+    Ok(started.elapsed())
 }
 
 /// What a step that files from `folder` has to work with.
@@ -77,20 +87,14 @@ fn context(knowledge: &Knowledge, folder: &Path) -> Result<StepContext> {
     ))
 }
 
-async fn report(name: &str, work: impl AsyncFnOnce() -> Result) -> Result {
-    let (started, used) = (Instant::now(), processor_time());
-    work().await?;
-    println!("{name:<40} {:>7.2} {:>10.2}", started.elapsed().as_secs_f64(), processor_time() - used);
-    Ok(())
-}
-
-fn bare(texts: &[String], to_a_commit: usize) -> Result {
+fn bare(texts: &[String], to_a_commit: usize) -> Result<Duration> {
     let folder = TempDir::new()?;
     let mut connection = rusqlite::Connection::open(folder.path().join("bare.db"))?;
     connection.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
          CREATE VIRTUAL TABLE texts USING fts5(text, tokenize = 'porter unicode61')",
     )?;
+    let started = Instant::now();
     for batch in texts.chunks(to_a_commit) {
         let transaction = connection.transaction()?;
         for text in batch {
@@ -98,5 +102,5 @@ fn bare(texts: &[String], to_a_commit: usize) -> Result {
         }
         transaction.commit()?;
     }
-    Ok(())
+    Ok(started.elapsed())
 }

@@ -26,8 +26,8 @@ pub(crate) struct Counted<'a> {
 
 /// Finds rows of `chunks`. Terms come from [`index_terms`](super::terms::index_terms) in every implementation.
 pub(crate) trait Index: Send + Sync {
-    /// Makes chunks findable by their terms.
-    fn add_terms(&self, transaction: &Transaction<'_>, batch: Vec<Terms>) -> Result<()>;
+    /// Makes chunks findable by their terms. They come in the order of their collections, and then of their ids.
+    fn add_terms(&self, transaction: &Transaction<'_>, batch: &mut dyn Iterator<Item = Terms>) -> Result<()>;
 
     /// Forgets a chunk that is about to be deleted.
     fn remove(&self, transaction: &Transaction<'_>, collection: i64, chunk: i64) -> Result<()>;

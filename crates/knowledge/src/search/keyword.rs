@@ -1,5 +1,7 @@
 //! Search by keyword, as far as it is the same in every database.
 
+use std::sync::mpsc::channel;
+
 use cairn_store::{Connection, Result, Transaction};
 use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
 
@@ -9,7 +11,9 @@ use super::query::Clause;
 use super::terms::{Stems, index_terms};
 use crate::prepared::Prepared;
 
-const BATCH: u64 = 1024;
+const BATCH: u64 = 4096;
+/// How many chunks are read into terms before they are handed to the index.
+const PORTION: usize = 64;
 /// Scoring costs far more than matching. The rarest clauses choose the candidates for as long as they stay within this
 /// many, and commoner ones only add to the scores of those.
 const CANDIDATES: u64 = 4000;
@@ -49,14 +53,26 @@ impl dyn Index + '_ {
 
     /// Adds the terms of one batch of chunks, and says whether more may wait.
     pub fn catch_up(&self, transaction: &Transaction<'_>) -> Result<bool> {
+        let mut batch: Vec<(i64, i64, String, String)> =
+            transaction.all(&waiting(), |row| Ok((row.get(1)?, row.get(0)?, row.get(2)?, row.get(3)?)))?;
+        let Some(&(_, last, ..)) = batch.last() else { return Ok(false) };
+        transaction.execute(Query::update().table("chunks_indexed").value("last_chunk", last))?;
+        batch.sort_unstable();
         let mut stems = Stems::default();
-        let batch = transaction.all(&waiting(), |row| {
-            let (title, text): (String, String) = (row.get(2)?, row.get(3)?);
-            Ok(Terms { chunk: row.get(0)?, collection: row.get(1)?, terms: stems.index_terms(&[&title, &text]) })
+        let mut read = move |(collection, chunk, title, text): &(i64, i64, String, String)| Terms {
+            chunk: *chunk,
+            collection: *collection,
+            terms: stems.index_terms(&[title, text]),
+        };
+        // Every other write waits meanwhile, so the terms are made on a second thread while this one stores them.
+        let (portions, (sender, receiver)) = (batch.chunks(PORTION), channel::<Vec<Terms>>());
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                portions.map(|portion| portion.iter().map(&mut read).collect()).try_for_each(|terms| sender.send(terms))
+            });
+            self.add_terms(transaction, &mut receiver.into_iter().flatten())
         })?;
-        let (Some(last), is_full) = (batch.last(), batch.len() as u64 == BATCH) else { return Ok(false) };
-        transaction.execute(Query::update().table("chunks_indexed").value("last_chunk", last.chunk))?;
-        self.add_terms(transaction, batch).map(|()| is_full)
+        Ok(batch.len() as u64 == BATCH)
     }
 
     /// Chunks that satisfy a clause, in any order, scaled so that the best scores the share of clauses it meets.

@@ -75,8 +75,8 @@ fn scores(connection: &Connection<'_>, sql: &Sql) -> Result<Vec<Scored>> {
 }
 
 impl Index for PostgresIndex {
-    fn add_terms(&self, transaction: &Transaction<'_>, batch: Vec<Terms>) -> Result<()> {
-        let mut parameters = Parameters::default();
+    fn add_terms(&self, transaction: &Transaction<'_>, batch: &mut dyn Iterator<Item = Terms>) -> Result<()> {
+        let (batch, mut parameters) = (Vec::from_iter(batch), Parameters::default());
         let chunks = parameters.array(batch.iter().map(|each| each.chunk));
         let collections = parameters.array(batch.iter().map(|each| each.collection));
         let terms = parameters.array(batch.iter().map(|each| &each.terms));

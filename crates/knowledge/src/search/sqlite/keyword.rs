@@ -13,9 +13,8 @@ fn row_id(collection: i64, chunk: i64) -> i64 {
     (collection << CHUNK_BITS) | chunk
 }
 
-pub(super) fn add(transaction: &Transaction<'_>, mut batch: Vec<Terms>) -> Result<()> {
-    // FTS5 writes a segment whenever an id is lower than the one before.
-    batch.sort_unstable_by_key(|each| (each.collection, each.chunk));
+/// FTS5 writes a segment whenever an id is lower than the one before, so the order of the batch matters.
+pub(super) fn add(transaction: &Transaction<'_>, batch: impl Iterator<Item = Terms>) -> Result<()> {
     for Terms { chunk, collection, terms } in batch {
         let row = [row_id(collection, chunk).into(), terms.into()];
         transaction.execute(&Sql::new("INSERT INTO chunk_terms (rowid, terms) VALUES (?, ?)", row))?;

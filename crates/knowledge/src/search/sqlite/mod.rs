@@ -22,7 +22,7 @@ pub(crate) struct SqliteIndex {
 }
 
 impl Index for SqliteIndex {
-    fn add_terms(&self, transaction: &Transaction<'_>, batch: Vec<Terms>) -> Result<()> {
+    fn add_terms(&self, transaction: &Transaction<'_>, batch: &mut dyn Iterator<Item = Terms>) -> Result<()> {
         keyword::add(transaction, batch)
     }
 
