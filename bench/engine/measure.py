@@ -11,14 +11,15 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def build() -> Path:
-    subprocess.run(["cargo", "build", "--release", "--locked", "--package", "cairn"], cwd=ROOT, check=True)
+    command = ["cargo", "build", "--release", "--locked", "--bin", "cairn", "--example", "rust-map"]
+    subprocess.run(command, cwd=ROOT, check=True)
     return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/cairn"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=WORKLOADS, help="a workload; by default, all")
-    parser.add_argument("--binary", type=Path, help="time this binary instead of building one")
+    parser.add_argument("--binary", type=Path, help="time this binary, and the examples beside it, without building")
     arguments = parser.parse_args()
     binary = (arguments.binary or build()).resolve()
     print("| Work | Seconds | Peak MiB |\n|---|---|---|")

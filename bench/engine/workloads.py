@@ -67,6 +67,7 @@ def files(binary: Path) -> Rows:
         rig.write("w.json", each("in/*", label("{item}", attach=["{item}"])))
         yield from fresh_and_unchanged(rig, "10,000 steps that read a file")
         rig.write("in/5.md", "Edited")
+        yield "10,000 steps that read a file, one edited, planned", rig.command("plan", "w.json")
         yield "10,000 steps that read a file, one edited", rig.run()
         rig.write("w.json", each("in/*", label("{item}", out="out/{item}.json")))
         yield from fresh_and_unchanged(rig, "10,000 steps that write a file")
@@ -100,6 +101,33 @@ def python(binary: Path) -> Rows:
     with Rig(binary) as rig:
         rig.write("flow.py", PYTHON_MAP)
         yield from fresh_and_unchanged(rig, "map of 2,000 from Python", "flow.py")
+
+
+@workload
+def rust(binary: Path) -> Rows:
+    with Rig(binary.parent / "examples/rust-map") as rig:
+        yield from fresh_and_unchanged(rig, "map of 2,000 from Rust", "map")
+
+
+@workload
+def review(binary: Path) -> Rows:
+    effect = {"type": "capability", "call": "create_entity", "type_name": "row", "args": {"row": "{key}"}}
+    message = {"type": "capability", "call": "send_notification", "args": {"title": "{key}"}}
+    definition = each({"range": 10_000}, label("{item}"))
+    definition["steps"] += [
+        {"type": "gate", "title": "Go?", "summary_from": "{steps.all.outputs}"},
+        {"type": "map", "over": "{steps.all.outputs}", "do": [effect, message]},
+    ]
+    with Rig(binary) as rig:
+        server = Server(rig)
+        with server.timed() as figures:
+            run = server.start(server.item(definition))
+            server.finish(run, "awaiting_human")
+        yield "HTTP: map of 10,000, up to its review", figures
+        with server.timed() as figures:
+            server.call("POST", f"{run}/decisions", {"choice": "approve"})
+            server.finish(run)
+        yield "HTTP: its approval, then an entity and a notification for each", figures
 
 
 @workload
