@@ -34,6 +34,8 @@ fn failures() -> Vec<Answer> {
         Raw::events([begun()]).broken(),
         Raw::events([begun(), overloaded]).done(),
         Raw::events([]).broken(),
+        Raw::events([chunk(json!({}), Some("stop"))]).done(),
+        Raw::events([chunk(json!({"reasoning_content": wrong}), Some("stop"))]).done(),
         Raw::new(200, error_line).header("Content-Type", "text/event-stream").done(),
     ];
     raw.into_iter().map(Answer::from).chain([Answer::Cut(wrong.to_owned()), "not the object".into()]).collect()
@@ -57,7 +59,9 @@ fn every_element_gets_its_true_result() {
         failure.unwrap_or_else(|| intake::classify(call).into())
     });
 
-    assert_eq!(site.exits(3, &["run", "w"])["failures"], json!([]));
+    let paused = site.exits(3, &["run", "w"]);
+    assert_eq!(paused["failures"], json!([]));
+    intake::assert_folder_waits(&site, &paused);
     let run = site.exits(0, &["decide", "approve"]);
     intake::assert_folder_finished(&site, &run, documents);
     assert_eq!(site.model.calls().len(), documents + failed, "one call for each failure, and one that passed");

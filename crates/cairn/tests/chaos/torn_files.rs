@@ -66,6 +66,10 @@ fn a_run_ends_the_same_whichever_files_are_torn() {
         torn += cut_power(&site, &mut random);
 
         let resumed = Ended::from(site.command(&["run", "w"]).output().unwrap());
+        if cut % 2 == 0 {
+            assert_eq!(resumed.code, 3, "{resumed:#?}");
+            intake::assert_folder_waits(&site, &resumed.answer);
+        }
         let run = if resumed.code == 3 { site.exits(0, &["decide", "approve"]) } else { resumed.answer };
         intake::assert_folder_finished(&site, &run, DOCUMENTS);
         site.model.asked("CLASSIFY");

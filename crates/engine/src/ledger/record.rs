@@ -133,7 +133,10 @@ impl Ledger {
             let is_alone = book.standing(&write.path).filter(|other| other.status == Status::Open).count() == 1;
             if after == write.before && is_alone && (after.content().is_none() || was_read(&write.path)) {
                 book.history.mark(&write, Status::Gone);
-            } else {
+                continue;
+            }
+            // Of two commands that set out to make one path, the first finds nothing and is taken to leave nothing.
+            if after.exists() || write.before.exists() {
                 outputs.entry(write.path).or_insert(after);
             }
         }

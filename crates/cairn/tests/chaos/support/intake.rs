@@ -89,6 +89,11 @@ pub fn assert_no_effect(server: &Server, item: &str, workspace: &Path) -> Option
     Some(())
 }
 
+/// [`assert_no_effect`] for the command line's folder.
+pub fn assert_folder_waits(site: &Site, run: &Value) {
+    assert_no_effect(&Server::start(site), &item_of(run), &site.path("")).unwrap();
+}
+
 /// Each effect has happened once, and the workspace holds what an undisturbed run leaves.
 pub fn assert_finished(server: &Server, item: &str, workspace: &Path, uploads: &[(String, String)]) -> Option<()> {
     let (mut expected, mut files) = (Vec::new(), BTreeMap::from([("published.txt".into(), "published\n".to_owned())]));
