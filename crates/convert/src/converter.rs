@@ -98,6 +98,7 @@ impl Converter {
                 sections
             }
         };
+        let has_scans = sections.iter().any(|section| section.scanned);
         if let Some(reader) = reader {
             self.read_scans(&mut sections, bytes, reader, &shelf).await?;
         }
@@ -106,7 +107,7 @@ impl Converter {
             let scanned = sections.iter().any(|section| section.scanned);
             return Err(if scanned { Problem::NeedsVision } else { Problem::NoText });
         }
-        Ok(Document::assemble(kind, sections))
+        Ok(Document { has_scans, ..Document::assemble(kind, sections) })
     }
 
     fn shelf(&self, bytes: &[u8]) -> Result<Shelf, Problem> {

@@ -49,16 +49,19 @@ pub struct Document {
     pub parts: Vec<Part>,
     /// Scanned pages that nothing read. A notice stands in the text for each.
     pub unread_pages: Vec<u32>,
+    /// Whether some page is scanned, so that its text depends on the model that read it.
+    pub has_scans: bool,
 }
 
 impl Document {
     pub(crate) fn plain(text: String) -> Self {
         let parts = (!text.is_empty()).then_some(Part { place: None, range: 0..text.len() }).into_iter().collect();
-        Self { kind: Kind::Text, text, parts, unread_pages: Vec::new() }
+        Self { kind: Kind::Text, text, parts, unread_pages: Vec::new(), has_scans: false }
     }
 
     pub(crate) fn assemble(kind: Kind, sections: Vec<Section>) -> Self {
-        let mut document = Self { kind, text: String::new(), parts: Vec::new(), unread_pages: Vec::new() };
+        let mut document =
+            Self { kind, text: String::new(), parts: Vec::new(), unread_pages: Vec::new(), has_scans: false };
         for mut section in sections {
             if let Some(page) = section.scanned_page() {
                 document.unread_pages.push(page);

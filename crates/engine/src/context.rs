@@ -41,6 +41,8 @@ pub struct Caller {
     pub key: Arc<str>,
     /// Whether the key names the same thing in every run, as a path or a `key_by` field does and a position does not.
     pub stable_key: bool,
+    /// Whether the item for which the step last executed under this key has moved on, taking its effects with it.
+    pub is_successor: bool,
 }
 
 /// Stops the step's clock while it lives.
@@ -48,10 +50,10 @@ pub struct Caller {
 pub struct Waiting(StepContext);
 
 impl StepContext {
-    pub(crate) fn within(scope: &Scope, at: StepRef, trace: Trace, stable_key: bool) -> Self {
+    pub(crate) fn within(scope: &Scope, at: StepRef, trace: Trace, stable_key: bool, is_successor: bool) -> Self {
         let Scope { pass, element, .. } = scope;
         let (workflow, run) = (pass.journal.workflow().clone(), pass.run.id.clone());
-        let caller = Caller { workflow, run, step: at.step.clone(), key: at.key.clone(), stable_key };
+        let caller = Caller { workflow, run, step: at.step.clone(), key: at.key.clone(), stable_key, is_successor };
         Self::new(at, trace, pass.services.clone(), pass.events.clone(), Some((pass.clone(), caller)), element.clone())
     }
 

@@ -7,6 +7,7 @@
 use std::sync::{Arc, OnceLock};
 
 use cairn_workspace::{Fingerprint, WorkspacePath};
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -17,8 +18,11 @@ use crate::pass::Shared;
 const SAMPLE: usize = 200;
 /// Where more pairs than this would have to be compared, items follow each other in order.
 const MOST_COMPARISONS: usize = 10_000;
-/// The share of pairs of letters from which one item is taken for a rewording of another, wherever it stands.
-const ALIKE: f64 = 0.5;
+/// An item is taken for a rewording of another, wherever it stands, if they are this much more alike than unrelated items
+/// of their list: 0 is no more, and 1 is equal.
+const ALIKE: f64 = 0.6;
+/// How many of the items that stay are asked how alike unrelated ones are.
+const BYSTANDERS: usize = 16;
 const LISTS: &str = "lists";
 
 /// The items of a map that is keyed by position. It does no work until a step with an effect asks for a seat.
@@ -26,7 +30,7 @@ const LISTS: &str = "lists";
 pub struct Lineup {
     map: Arc<str>,
     items: Arc<Vec<Value>>,
-    rows: OnceLock<Vec<Row>>,
+    seats: OnceLock<IndexSet<String>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,12 +50,21 @@ struct Row {
 
 impl Lineup {
     pub(crate) fn new(map: Arc<str>, items: Arc<Vec<Value>>) -> Arc<Self> {
-        Arc::new(Self { map, items, rows: OnceLock::new() })
+        Arc::new(Self { map, items, seats: OnceLock::new() })
     }
 
     /// The seat of the item at `index`. `around` is that of the element in which the map stands.
     pub(crate) fn seat(&self, pass: &Shared, around: &str, index: usize) -> &str {
-        &self.rows.get_or_init(|| self.arrange(pass, around))[index].seat
+        &self.seats(pass, around)[index]
+    }
+
+    /// Where the item with this seat stands now.
+    pub(crate) fn index_of(&self, pass: &Shared, around: &str, seat: &str) -> Option<usize> {
+        self.seats(pass, around).get_index_of(seat)
+    }
+
+    fn seats(&self, pass: &Shared, around: &str) -> &IndexSet<String> {
+        self.seats.get_or_init(|| self.arrange(pass, around).into_iter().map(|row| row.seat).collect())
     }
 
     /// Brings a list that this run has remembered up to date, although no effect may execute in this pass.
@@ -60,7 +73,7 @@ impl Lineup {
         if pass.preview.is_none() && pass.workspace.metadata(&lists).is_some() {
             let around = around();
             if self.remembered(pass, &around).is_some() {
-                self.rows.get_or_init(|| self.arrange(pass, &around));
+                self.seats(pass, &around);
             }
         }
     }
@@ -140,11 +153,15 @@ fn rewordings(old: &[Row], new: &[Row], staying: &FxHashSet<&str>) -> Vec<(usize
         gone.into_iter().rev().for_each(|(from, gap)| gaps.entry(gap).or_default().push(from));
         return come.into_iter().filter_map(|(to, gap)| Some((gaps.get_mut(gap)?.pop()?, to))).collect();
     }
+    let bystanders: Vec<_> = new.iter().filter(|row| staying.contains(&*row.mark)).take(BYSTANDERS).collect();
+    let likeness = |left: &Row, right: &Row| strsim::sorensen_dice(&left.sample, &right.sample);
+    let usual = |row: &Row| bystanders.iter().map(|other| likeness(row, other)).fold(0.0, f64::max);
     let mut candidates = Vec::new();
     for &(from, old_gap) in &gone {
+        let usual = usual(&old[from]);
         for &(to, new_gap) in &come {
-            let likeness = strsim::sorensen_dice(&old[from].sample, &new[to].sample);
-            if likeness >= ALIKE || old_gap == new_gap {
+            let likeness = likeness(&old[from], &new[to]);
+            if old_gap == new_gap || likeness > usual + ALIKE * (1.0 - usual) {
                 candidates.push((likeness, from, to));
             }
         }
@@ -193,6 +210,18 @@ mod tests {
             carry_seats(&old, &mut new, was_revised);
             let origins: Vec<_> = new.iter().map(|row| old.iter().position(|it| it.seat == row.seat)).collect();
             assert_eq!(origins, expected, "{before} became {after}");
+        }
+    }
+
+    #[test]
+    fn what_all_items_share_makes_none_a_rewording_of_another() {
+        let of = |titles: [&str; 2]| {
+            rows(&titles.map(|title| serde_json::json!({"title": title, "kind": "preventive maintenance, medium"})))
+        };
+        for (title, is_the_pump) in [("door lock", false), ("the pump leaks", true)] {
+            let (old, mut new) = (of(["pump leaks", "fan noisy"]), of(["fan noisy", title]));
+            carry_seats(&old, &mut new, true);
+            assert_eq!(new[1].seat == old[0].seat, is_the_pump, "{title}");
         }
     }
 

@@ -85,6 +85,23 @@ impl Element {
         format!("{around}#{}{within}", lineup.seat(pass, &around, self.index))
     }
 
+    /// The seat of its item and of each around it, in the maps that are keyed by position.
+    pub fn seats(&self, pass: &Shared) -> Vec<String> {
+        self.positions().map(|(it, lineup)| lineup.seat(pass, &it.frame.around(pass), it.index).to_owned()).collect()
+    }
+
+    /// Whether an item that had one of these [seats](Self::seats) here now stands elsewhere in its list.
+    pub fn has_lost(&self, pass: &Shared, seats: &[String]) -> bool {
+        seats.iter().zip(self.positions()).any(|(seat, (it, lineup))| {
+            lineup.index_of(pass, &it.frame.around(pass), seat).is_some_and(|index| index != it.index)
+        })
+    }
+
+    fn positions(&self) -> impl Iterator<Item = (&Self, &Lineup)> {
+        let elements = std::iter::successors(Some(self), |element| element.frame.outer.as_deref());
+        elements.filter_map(|element| Some((element, element.frame.lineup.as_deref()?)))
+    }
+
     /// An element to which every real one is a sibling.
     pub fn outside(&self) -> Arc<Self> {
         Arc::new(Self {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Folder;
+use crate::support::{Folder, assert_holds};
 
 /// For each position: the number of its entity, what was done to that, and whether its message went out.
 fn receipts(folder: &Folder, journal: &str, count: usize) -> Value {
@@ -61,6 +61,19 @@ fn with_create_new_equal_elements_keep_their_own_entities_when_the_list_shifts()
         folder.exits(3, &["run", "w"]);
     }
     assert_eq!(receipts(&folder, "w", 2), json!([[2, "created", true], [1, "unchanged", false]]));
+}
+
+#[test]
+fn an_item_that_changes_only_where_no_effect_looks_keeps_its_entity() {
+    let folder = Folder::new();
+    let make = json!({"type": "capability", "name": "make", "call": "create_entity", "type_name": "issue",
+        "args": {"about": "{item.about}"}, "on_duplicate": "create_new"});
+    folder.define(json!([{"type": "map", "over": "{inputs.rows}", "do": [make]}, {"type": "gate", "title": "Right?"}]));
+    for seen in [1, 2] {
+        folder.write("uploads/input.json", json!({"rows": [{"about": "pump", "seen": seen}]}).to_string());
+        folder.exits(3, &["run", "w"]);
+        assert_holds(&folder.read(".workflow/w/step_make/0.json"), &[r#""number": 1"#]);
+    }
 }
 
 #[test]

@@ -77,4 +77,8 @@ fn a_scan_that_is_added_by_hand_is_read_by_the_model() {
     folder
         .exits(0, &["kb", "add", "notes", concat!(env!("CARGO_MANIFEST_DIR"), "/../convert/tests/fixtures/scan.pdf")]);
     assert_holds(&folder.exits(0, &["kb", "search", "notes", "turbine"]).out, &["scan.pdf"]);
+
+    folder.model.on("/chat/completions", [cairn_testkit::Raw::error(401, "wrong key")]);
+    let partly = concat!(env!("CARGO_MANIFEST_DIR"), "/../convert/tests/fixtures/part-scanned.pdf");
+    assert_holds(&folder.json(0, &["kb", "add", "notes", partly]).to_string(), &[r#""unread_pages":[2]"#]);
 }

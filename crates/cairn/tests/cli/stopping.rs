@@ -53,3 +53,27 @@ fn a_killed_run_is_continued() {
     assert_eq!(folder.json(0, &["run", "w"])["id"], killed["id"]);
     assert_eq!(folder.model.asked("ECHO"), ["1"]);
 }
+
+#[test]
+fn a_step_passes_although_the_journal_is_deleted_under_it() {
+    let folder = Folder::new();
+    let journals = folder.path(".workflow");
+    folder.model.on_call("TIDY", move |_| {
+        while !journals.join(".staging").read_dir().is_ok_and(|mut staged| staged.next().is_some()) {
+            std::thread::yield_now();
+        }
+        std::fs::remove_dir_all(&journals).unwrap();
+        json!({"text": "done"})
+    });
+    folder.define(json!([{"type": "agent", "name": "a", "prompt": "TIDY", "outputs": {"text": "str"}}]));
+    folder.exits(0, &["run", "w"]);
+    assert!(folder.read(".workflow/w/step_a/main.json").contains("done"));
+}
+
+#[test]
+fn a_step_that_fails_leaves_no_folder_for_its_entry() {
+    let folder = Folder::new();
+    folder.define(json!([{"type": "sandbox", "name": "a", "run": "false"}]));
+    folder.exits(1, &["run", "w"]);
+    assert!(!folder.path(".workflow/w/step_a").exists());
+}

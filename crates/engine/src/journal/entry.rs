@@ -27,9 +27,9 @@ pub struct Entry {
     pub key: Arc<str>,
     /// The run in which it executed.
     pub run: Arc<str>,
-    /// Which item stood at its position in that run, if the result is that item's own.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) seat: Option<String>,
+    /// Which item stood at its position in each list around it, if the result is that item's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) seats: Vec<String>,
     /// The start of each ingredient's hash, to say which one changed. It is parsed only if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) ingredients: Option<Box<RawValue>>,
@@ -64,7 +64,7 @@ impl Entry {
             error: None,
             key,
             run,
-            seat: None,
+            seats: Vec::new(),
             ingredients: None,
             used: Dependencies::default(),
             wrote: BTreeMap::new(),

@@ -1,5 +1,6 @@
 //! A workflow's journal: `.workflow/<id>/step_<name>/<key>.json`.
 
+mod blank;
 mod entry;
 mod kept;
 mod names;
@@ -9,11 +10,12 @@ mod scribe;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cairn_workspace::{ChildKind, ElementKey, FileError, FileErrorKind, PathError, Staged, Workspace, WorkspacePath};
+use cairn_workspace::{ChildKind, ElementKey, FileError, FileErrorKind, PathError, Workspace, WorkspacePath};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::blank::Blank;
 pub use self::entry::{Dependencies, Entry, Ingredients, Seen};
 pub(crate) use self::kept::CALLS;
 pub(crate) use self::read_ahead::{Found, ReadAhead};
@@ -125,13 +127,6 @@ impl Journal {
 
     pub(crate) fn write_file(&self, path: &WorkspacePath, value: &impl Serialize) -> Result<(), FileError> {
         self.workspace.write_record(path, &encode(value))
-    }
-
-    /// Makes the folder and the empty file for an entry ahead of time, which is most of the cost of writing one. If that
-    /// fails, the writing will say why.
-    pub(crate) fn blank<'a>(&'a self, path: &'a WorkspacePath) -> Option<Staged<'a>> {
-        self.workspace.create_folder(&path.parent()?).ok()?;
-        self.workspace.stage(path).ok()
     }
 
     /// Writes a file that every pass derives anew, unless it already says the same: an unchanged run writes nothing.

@@ -45,7 +45,7 @@ impl fmt::Display for Stale {
             Self::Uncached => write!(out, "it is not cached from run to run"),
             Self::Untraced => write!(out, "what it used could not be traced"),
             Self::Misfit => write!(out, "its edited result does not fit its outputs"),
-            Self::Shifted => write!(out, "another item now stands in its position"),
+            Self::Shifted => write!(out, "its item has moved, and another stands in its position"),
             Self::Changed(path) => write!(out, "`{path}` changed"),
             Self::Appeared(path) => write!(out, "`{path}` appeared"),
             Self::Vanished(path) => write!(out, "`{path}` was deleted"),
@@ -92,8 +92,7 @@ impl<W: Work> Question<'_, W> {
     }
 
     fn has_shifted(&self, entry: &Entry) -> bool {
-        let both = entry.seat.as_ref().zip(self.position.element.as_ref());
-        both.is_some_and(|(seat, element)| *seat != element.seated(self.pass, &entry.key))
+        self.position.element.as_ref().is_some_and(|element| element.has_lost(self.pass, &entry.seats))
     }
 
     /// The first thing that the step was given or used, and that has changed since.

@@ -4,12 +4,12 @@ mod freshness;
 
 use std::time::Duration;
 
-use cairn_workspace::{ElementKey, Glob, Staged, State, WorkspacePath, fault_point};
+use cairn_workspace::{ElementKey, Glob, State, WorkspacePath, fault_point};
 use futures_util::future::join;
 use serde_json::Value;
 
 use self::freshness::{Question, Stale, is_torn};
-use crate::journal::encode;
+use crate::journal::{Blank, encode};
 use crate::ledger::{Output, Position};
 use crate::trace::Record;
 use crate::{
@@ -180,7 +180,8 @@ impl Scope {
         let (pass, policy, at) = (&self.pass, work.policy(), self.step_ref(due.place));
         let stable_key =
             due.place.key.is_none() && self.element.as_ref().is_some_and(|element| element.frame.stable_keys);
-        let context = StepContext::within(self, at.clone(), Trace::new(pass, due.position.clone()), stable_key);
+        let (trace, is_successor) = (Trace::new(pass, due.position.clone()), matches!(due.reason, Stale::Shifted));
+        let context = StepContext::within(self, at.clone(), trace, stable_key, is_successor);
         let _working = Working::begin(self);
         let _slot = match policy.takes_slot.then(|| pass.limits.slots.try_acquire()) {
             Some(Err(_)) => {
@@ -200,7 +201,7 @@ impl Scope {
         let making_room = async {
             // The request leaves first, through a task of its own.
             tokio::task::yield_now().await;
-            self.journal().blank(&due.entry_path)
+            Blank::new(&pass.workspace, &due.entry_path)
         };
         let (performed, blank) = if has_time { join(performing, making_room).await } else { (performing.await, None) };
         pass.check_running()?;
@@ -209,7 +210,7 @@ impl Scope {
         entry.ingredients = due.ingredients.abridged();
         entry.used = std::mem::take(&mut record.dependencies);
         entry.untraced = record.untraceable;
-        entry.seat = policy.is_personal.then(|| context.seat()).flatten();
+        entry.seats = self.element.iter().filter(|_| policy.is_personal).flat_map(|it| it.seats(pass)).collect();
         entry.answered = (policy.revisions > 0).then_some(policy.revisions);
         let committing = async {
             entry.result = performed?;
@@ -260,7 +261,7 @@ impl Scope {
         due: &Due<'_>,
         policy: Policy,
         entry: &mut Entry,
-        blank: Option<Staged<'_>>,
+        blank: Option<Blank<'_>>,
         record: &Record,
     ) -> Result<(), StepError> {
         let (pass, reads) = (&self.pass, &mut entry.used.reads);
@@ -276,7 +277,7 @@ impl Scope {
         }
         fault_point("before-entry");
         match blank {
-            Some(blank) => blank.write(&encode(entry))?,
+            Some(blank) => blank.fill(&encode(entry))?,
             // A step can be stopped while it waits. Its writes are then undone, and no entry may come to vouch for them.
             None if self.element.is_some() && !pass.ledger.has_writes(&due.position) => {
                 pass.scribe.write(due.entry_path.clone(), encode(entry)).await?;

@@ -8,7 +8,6 @@ mod pieces;
 mod records;
 mod sharers;
 
-use cairn_convert::Kind;
 use cairn_engine::StepContext;
 use cairn_model::ModelError;
 use cairn_store::{Actor, ItemId, Page, Transaction, UserId};
@@ -232,6 +231,10 @@ impl Knowledge {
             Err(error) if matches!(vision_fault(&error), Some(ModelError::NoVision { .. })) => {
                 self.converter.convert(name, bytes).await?
             }
+            // A step would be tried again. A person is better served by the rest now, and is told what is missing.
+            Err(error) if context.is_none() && vision_fault(&error).is_some() => {
+                self.converter.convert(name, bytes).await.map_err(|_| error)?
+            }
             converted => converted?,
         })
     }
@@ -252,7 +255,7 @@ impl Knowledge {
         if document.text.chars().all(|each| each.is_whitespace() || each.is_ascii_punctuation()) {
             return Err(KnowledgeError::NoText(name.to_owned()));
         }
-        let may_say_more = document.kind == Kind::Pdf && unread_pages.is_empty();
+        let may_say_more = document.has_scans && unread_pages.is_empty();
         let mut chunks = chunks::of_document(document).await;
         chunks.extend(digest.iter().flat_map(|digest| chunks::of_digest(digest)));
         Ok((Content { may_say_more, ..Content::new(bytes, digest, chunks) }, unread_pages))

@@ -166,19 +166,13 @@ pub(crate) fn create(transaction: &Transaction<'_>, cause: &Cause<'_>, call: Cre
     };
     let own = element.or_else(|| Identity::of_run(cause, &subject));
 
-    // An entity that this run made for one item is no match for another that has since taken its position.
-    let made = |number: u64| {
-        let caller = caller.filter(|_| always_new && cause.seat.is_some())?;
-        Some(Identity::of(Some(caller), json!(["made", caller.run, subject, number])))
-    };
-
     let find = |number: Option<u64>| number.map_or(Ok(None), |it| Stored::find(transaction, item, &type_name, it));
     let earlier = match find(noted)? {
+        None if caller.is_some_and(|caller| caller.is_successor) => None,
         None => {
             let noted = same_arguments.as_ref().map_or(Ok(None), |identity| identity.recall(transaction, item))?;
-            let taken = noted.and_then(made).map_or(Ok(None), |identity| identity.recall(transaction, item))?;
             // A revise may have given that entity other arguments since.
-            find(noted)?.filter(|stored| stored.arguments == call.args && taken.is_none())
+            find(noted)?.filter(|stored| stored.arguments == call.args)
         }
         found => found,
     };
@@ -195,7 +189,7 @@ pub(crate) fn create(transaction: &Transaction<'_>, cause: &Cause<'_>, call: Cre
         None => {
             let number = add(transaction, cause, &type_name, &call.args)?;
             // Only what this run made may be revised by it: a match by arguments is an earlier run's, and stays.
-            own.into_iter().chain(made(number)).try_for_each(|identity| identity.note(transaction, item, number))?;
+            own.map_or(Ok(()), |identity| identity.note(transaction, item, number))?;
             Outcome::of(number, "created")
         }
     };

@@ -1,8 +1,9 @@
 //! Search by keyword, as far as it is the same in every database.
 
 use std::sync::mpsc::channel;
+use std::thread;
 
-use cairn_store::{Connection, Result, Transaction};
+use cairn_store::{Connection, Result, StoreError, Transaction};
 use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
 
 use super::fusion::{Scored, best_first};
@@ -64,12 +65,15 @@ impl dyn Index + '_ {
             collection: *collection,
             terms: stems.index_terms(&[title, text]),
         };
+        if batch.len() <= PORTION {
+            return self.add_terms(transaction, &mut batch.iter().map(read)).map(|()| false);
+        }
         // Every other write waits meanwhile, so the terms are made on a second thread while this one stores them.
-        let (portions, (sender, receiver)) = (batch.chunks(PORTION), channel::<Vec<Terms>>());
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                portions.map(|portion| portion.iter().map(&mut read).collect()).try_for_each(|terms| sender.send(terms))
-            });
+        let (mut portions, (sender, receiver)) = (batch.chunks(PORTION), channel::<Vec<Terms>>());
+        let work = move || portions.try_for_each(|portion| sender.send(portion.iter().map(&mut read).collect()));
+        thread::scope(|scope| {
+            let started = thread::Builder::new().name("cairn-terms".into()).spawn_scoped(scope, work);
+            started.map_err(|error| StoreError::Query(format!("its indexer cannot start: {error}")))?;
             self.add_terms(transaction, &mut receiver.into_iter().flatten())
         })?;
         Ok(batch.len() as u64 == BATCH)

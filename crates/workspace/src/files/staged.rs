@@ -47,7 +47,6 @@ impl Workspace {
 impl Staged<'_> {
     /// Fills it, and puts it in place with the folders above it.
     pub fn write(self, bytes: &[u8]) -> Result<(), FileError> {
-        self.place.workspace.touch();
         self.fill(|file| file.write_all(bytes))
     }
 

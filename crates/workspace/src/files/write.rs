@@ -43,7 +43,6 @@ impl Workspace {
         permissions: Option<Permissions>,
         mut content: impl Read,
     ) -> Result<(), FileError> {
-        self.touch();
         self.stage(path)?.fill(|file| {
             io::copy(&mut content, file)?;
             permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))
@@ -67,13 +66,14 @@ impl Workspace {
     /// Tries first, because the folders are nearly always there.
     pub(super) fn making_folders<T>(&self, path: &Path, operation: impl Fn() -> io::Result<T>) -> io::Result<T> {
         self.ensure_held()?;
-        match (operation(), path.parent()) {
+        let outcome = match (operation(), path.parent()) {
             (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
-                self.dir.create_dir_all(folder)?;
-                operation()
+                self.dir.create_dir_all(folder).and_then(|()| operation())
             }
             (outcome, _) => outcome,
-        }
+        };
+        self.touch();
+        outcome
     }
 
     /// Opens a file for appending, creating it and the folders above it if need be.
@@ -87,20 +87,17 @@ impl Workspace {
     pub fn rename(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<(), FileError> {
         let (source, target) = (self.spelling(from), self.spelling(to));
         self.dir.symlink_metadata(&source).at(from)?;
-        self.touch();
         let rename = || self.across_mounts(&source, &target, self.dir.rename(&source, &self.dir, &target));
         self.making_folders(&target, rename).at(to)
     }
 
     /// Makes a folder and those above it.
     pub fn create_folder(&self, path: &WorkspacePath) -> Result<(), FileError> {
-        self.touch();
-        self.ensure_held().and_then(|()| self.dir.create_dir_all(self.spelling(path))).at(path)
+        self.ensure_held().and_then(|()| self.dir.create_dir_all(self.spelling(path))).map(|()| self.touch()).at(path)
     }
 
     /// Makes a symbolic link, where nothing is.
     pub fn create_link(&self, path: &WorkspacePath, target: &str) -> Result<(), FileError> {
-        self.touch();
         let link = self.spelling(path);
         let create = || self.dir.symlink_contents(target, &link);
         self.making_folders(&link, create).at(path)
@@ -137,7 +134,8 @@ impl Workspace {
         })
     }
 
-    /// Notes that something changed the workspace, so that the next [`sync`](Self::sync) has work to do.
+    /// Notes that something changed the workspace, so that the next [`sync`](Self::sync) has work to do. Call it after
+    /// the change: a sync that another thread makes in between would otherwise pass for that one.
     pub fn touch(&self) {
         self.unsynced.store(true, Ordering::Release);
     }
