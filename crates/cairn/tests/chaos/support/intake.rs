@@ -67,7 +67,15 @@ pub fn item_of(run: &Value) -> String {
 
 /// Each effect that exists, as a sorted line.
 fn effects(server: &Server, item: &str) -> Option<Vec<String>> {
-    let list = |path: &str, name: &str| Some(server.get(path)?[name].as_array().unwrap().clone());
+    let list = |path: &str, name: &str| {
+        let (mut all, mut page) = (Vec::new(), server.get(path)?);
+        while let Some(last) = page[name].as_array().unwrap().last() {
+            let cursor = last["id"].as_str().map_or_else(|| last["number"].to_string(), str::to_owned);
+            all.append(page[name].as_array_mut().unwrap());
+            page = server.get(&format!("{path}?before={cursor}"))?;
+        }
+        Some(all)
+    };
     let documents = list(&format!("/kb/collections/{COLLECTION}/documents"), "documents")?;
     let entities = list(&format!("{item}/entities/paper"), "entities")?;
     let messages = list("/notifications", "notifications")?;
