@@ -69,12 +69,11 @@ pub fn item_of(run: &Value) -> String {
 fn effects(server: &Server, item: &str) -> Option<Vec<String>> {
     let list = |path: &str, name: &str| {
         let (mut all, mut page) = (Vec::new(), server.get(path)?);
-        while let Some(last) = page[name].as_array().unwrap().last() {
-            let cursor = last["id"].as_str().map_or_else(|| last["number"].to_string(), str::to_owned);
+        loop {
             all.append(page[name].as_array_mut().unwrap());
-            page = server.get(&format!("{path}?before={cursor}"))?;
+            let Some(next) = page["next"].as_str() else { return Some(all) };
+            page = server.get(&format!("{path}?before={next}"))?;
         }
-        Some(all)
     };
     let documents = list(&format!("/kb/collections/{COLLECTION}/documents"), "documents")?;
     let entities = list(&format!("{item}/entities/paper"), "entities")?;
