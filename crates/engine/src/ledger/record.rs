@@ -61,7 +61,7 @@ impl Ledger {
             Some(ours) if ours.after == after => return Ok(None),
             Some(ours) => book.history.record(Write { after, ..ours }),
             None => {
-                let before = self.workspace().state(path)?;
+                let before = self.keep_up(&mut book, path, self.workspace().state(path)?);
                 self.vault().keep(path, before)?;
                 if after != Some(before) && !book.is_step_made(path, before) {
                     saved = self.vault().save(path, before)?;
@@ -82,6 +82,19 @@ impl Ledger {
         }
         book.history.flush(self.workspace())?;
         Ok(saved)
+    }
+
+    /// The state of `path` as the history can explain it. Commands that write one file side by side may have changed it
+    /// since it was `seen`, or beneath a write that is already measured. Neither is a change from outside.
+    pub(super) fn keep_up(&self, book: &mut Book, path: &WorkspacePath, seen: State) -> State {
+        let top = book.standing(path).next().filter(|top| top.run == self.run && !leads_to(top, seen)).cloned();
+        let Some((top, now)) = top.and_then(|top| Some((top, self.workspace().state(path).ok()?))) else { return seen };
+        if book.standing(path).any(|write| write.after.is_none()) {
+            book.history.record(Write { after: Some(now), ..top });
+        } else if !leads_to(&top, now) {
+            return seen;
+        }
+        now
     }
 
     /// Learns what a command left in the files that it changed.

@@ -69,7 +69,8 @@ pub(super) fn leads_to(write: &Write, state: State) -> bool {
 impl Ledger {
     /// What `path`, which is now in state `present`, is to a step at `position`.
     pub fn origin(&self, position: &Position, path: &WorkspacePath, present: State) -> State {
-        let book = self.book.lock();
+        let mut book = self.book.lock();
+        let present = self.keep_up(&mut book, path, present);
         match book.origin(position, path, present) {
             State::Absent if present == State::Folder && self.holds_anything(&book, position, path) => State::Folder,
             origin => origin,
